@@ -1,0 +1,45 @@
+"""Decide which spans of a text are secret."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Container, Iterable, Mapping
+
+from apps.safety import registry
+from apps.safety.findings import Kind, Match
+from apps.safety.literals import Literals
+
+MASK = re.compile(rf"\[masked:({registry.SLUG}):([0-9]{{1,9}})(:int)?\]")
+
+
+def detected(text: str, key: str) -> list[Match]:
+    """The secrets that detectors see, in order and without overlaps."""
+    matches = registry.detect(text, key, secret=True)
+    return settle(text, matches) if matches else matches
+
+
+def settle(text: str, matches: Iterable[Match], masks: Container[str] = ()) -> list[Match]:
+    """Order matches, drop those that touch a mask, and join those that overlap."""
+    taken = [m.span() for m in MASK.finditer(text) if m[1] in registry.KINDS or m[0] in masks]
+    ends = [end for _, end in taken]
+    settled: list[Match] = []
+    for match in sorted(matches, key=lambda match: (match.start, -match.end)):
+        index = bisect_right(ends, match.start)
+        if match.start >= match.end or (index < len(taken) and taken[index][0] < match.end):
+            continue
+        if not settled or match.start >= settled[-1].end:
+            settled.append(match)
+        elif match.end > settled[-1].end:
+            settled[-1] = settled[-1]._replace(end=match.end)
+    return settled
+
+
+class Echoes:
+    """Finds secrets that were seen elsewhere, whatever surrounds them here."""
+
+    def __init__(self, kinds: Mapping[str, Kind]) -> None:
+        self._kinds = kinds
+        self._literals = Literals(kinds)
+
+    def find(self, text: str) -> list[Match]:
+        spans = self._literals.spans(text)
+        return [Match(self._kinds[text[start:end]], start, end) for start, end in spans]
