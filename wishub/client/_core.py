@@ -1,0 +1,175 @@
+"""The behaviour behind ``Hub`` and ``AsyncHub``, written once for both."""
+
+import atexit
+import contextlib
+import os
+import sys
+import time
+import uuid
+from collections.abc import Sequence
+from contextvars import ContextVar, Token
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from ._agent import Conversation, Definitions, submit_start
+from ._by_hand import serve_calls_by_hand
+from ._caller import Caller
+from ._errors import HubError, refusal
+from ._link import Link
+from ._proposal import MIN_POLL_SECONDS, Proposal
+from ._records import Action, CallOptions, Json
+from ._run import ERRAND_SECONDS, POLL_SECONDS, RunState, without_none
+from ._transport import log
+from ._values import clean_text, describe
+
+if TYPE_CHECKING:
+    from ._tool import Tool
+
+
+class Core:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.definitions = Definitions(link)
+        self.tools: dict[str, Tool] = {}
+        self._current: ContextVar[RunState | None] = ContextVar("wishub_run", default=None)
+        self._open: dict[RunState, Token[RunState | None]] = {}
+        self._stopped: RunState | None = None
+        program = os.path.basename(sys.argv[0]) if sys.argv else ""
+        title = program if program and not program.startswith("-") else "Python"
+        self._loose_calls = Conversation(link, title, relative_paths=True)
+        self._pid = os.getpid()
+        self._closes_at_exit = False
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self._closes_at_exit = False
+        run = self._loose_calls.run
+        if run and not run.ended and self._pid == os.getpid():
+            run.finish_in_background(ok=True)
+        self.link.close(ERRAND_SECONDS)
+
+    async def announce(self, caller: Caller) -> None:
+        if not self._closes_at_exit:
+            self._closes_at_exit = True
+            atexit.register(self.close)
+        await self.definitions.announce(caller)
+
+    async def enter(self, caller: Caller, title: str, fields: Json) -> RunState:
+        await self.announce(caller)
+        reply = await caller.result(submit_start(self.link, title, key=uuid.uuid4().hex, **fields))
+        run = RunState(self.link, reply)
+        self._open[run] = self._current.set(run)
+        self._stopped = None
+        return run
+
+    async def leave(self, caller: Caller, run: RunState, raised: BaseException | None) -> None:
+        try:
+            if run.ended:
+                return
+            if raised is None or (isinstance(raised, SystemExit) and not raised.code):
+                await self.finish(caller, run, ok=True)
+            else:
+                # The exception must not wait behind an outage or a person who has control.
+                ending = run.finish_in_background(ok=False, output=describe(raised))
+                await caller.wait(ending, ERRAND_SECONDS)
+        except HubError as error:
+            # The work is done; raising now would lose what the block returns.
+            log.warning("Could not end the run: %s", error)
+        finally:
+            if run.status == "stopped":
+                self._stopped = run
+            with contextlib.suppress(ValueError):  # Entered in another task's context.
+                self._current.reset(self._open.pop(run))
+
+    def current_run(self) -> RunState | None:
+        if run := self._current.get():
+            return run
+        # A new thread starts with an empty context, so a pool's workers end up here.
+        runs = list(self._open)
+        if len(runs) > 1:
+            raise HubError(
+                "Several runs are open and this thread belongs to none of them: "
+                "call the tool through run.bind(tool)."
+            )
+        # Workers that outlive a stopped run must not carry on in a new one.
+        return runs[0] if runs else self._stopped
+
+    async def propose(
+        self, caller: Caller, run: RunState | None, tool: str, arguments: Json, options: CallOptions
+    ) -> tuple[RunState, Action]:
+        await self.announce(caller)
+        if run is None:
+            proposal = await self._loose_calls.propose(caller, tool, arguments, options)
+        else:
+            proposal = Proposal(run, tool, arguments, options, relative_paths=True)
+        told = False
+
+        async def meanwhile() -> None:
+            nonlocal told
+            if not told:
+                told = True
+                # A warning, so that with logging left alone a script does not just seem to hang.
+                log.warning("%s is waiting for a person: %s", tool, proposal.url)
+            await self._serve_calls_by_hand(caller, proposal.run)
+
+        return proposal.run, await proposal.settle(caller, meanwhile)
+
+    async def event(
+        self, caller: Caller, run: RunState, kind: str, text: str | None, **fields: Any
+    ) -> None:
+        fields = without_none(text=text and clean_text(text), **fields)
+        await run.request(caller, "runs.report", kind=kind, **fields)
+
+    async def ask(
+        self, caller: Caller, run: RunState, question: str, options: Sequence[str], **fields: Any
+    ) -> str:
+        body = without_none(
+            key=uuid.uuid4().hex, question=question, options=list(options) or None, **fields
+        )
+        reply = await run.request(caller, "runs.ask", **body, wait=0)
+        if reply["status"] == "pending":
+            log.warning("A question is waiting for a person: %s", reply["approval_url"])
+        while reply["status"] == "pending":
+            reply = await self._poll(caller, run, "runs.ask", **body)
+        if reply["status"] != "approved":
+            run.raise_if_ended()
+            raise refusal("The question", reply)
+        return str(reply["answer"] or "")
+
+    async def hand_over(self, caller: Caller, run: RunState, reason: str) -> str:
+        await run.request(caller, "runs.hand_over", reason=clean_text(reason))
+        await self._wait_for_control(caller, run)
+        run.raise_if_ended()
+        return run.hand_back_note()
+
+    async def finish(self, caller: Caller, run: RunState, *, ok: bool, output: Any = None) -> None:
+        while True:
+            try:
+                return await run.finish(caller, ok=ok, output=output)
+            except HubError as error:
+                if error.code != "run_taken_over":
+                    raise
+            await self._wait_for_control(caller, run)
+
+    async def _wait_for_control(self, caller: Caller, run: RunState) -> None:
+        log.warning("A person has control of the run: %s", run.url)
+        status = "taken_over"
+        while status == "taken_over":
+            reply = await self._poll(caller, run, "runs.messages", known_status=status)
+            status = reply["run_status"]
+
+    async def _poll(self, caller: Caller, run: RunState, topic: str, **payload: Any) -> Json:
+        await self._serve_calls_by_hand(caller, run)
+        started = time.monotonic()
+        reply = await run.request(caller, topic, **payload, wait=POLL_SECONDS)
+        await caller.sleep(max(0, started + MIN_POLL_SECONDS - time.monotonic()))
+        return reply
+
+    async def _serve_calls_by_hand(self, caller: Caller, run: RunState) -> None:
+        await serve_calls_by_hand(caller, run, partial(self._execute, caller), relative_paths=True)
+
+    async def _execute(self, caller: Caller, action: Action) -> tuple[Any, str | None]:
+        tool = self.tools.get(action.tool)
+        if tool is None:
+            return None, f"This agent has no function named {action.tool}."
+        return await caller.invoke(tool.prepare(action.arguments)), None

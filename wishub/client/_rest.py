@@ -1,0 +1,74 @@
+"""The same requests over REST, for networks that let no websocket through."""
+
+from string import Formatter
+from urllib.parse import quote
+
+import httpx
+
+from ._errors import HubError, Transient, from_reply
+from ._records import Json
+from ._values import describe, encode
+
+ROUTES = {
+    "me": ("GET", "/me"),
+    "tools.announce": ("PUT", "/agents/{agent_id}/tools"),
+    "runs.start": ("POST", "/runs"),
+    "runs.get": ("GET", "/runs/{run_id}"),
+    "runs.finish": ("POST", "/runs/{run_id}/finish"),
+    "runs.report": ("POST", "/runs/{run_id}/events"),
+    "runs.ask": ("POST", "/runs/{run_id}/questions"),
+    "runs.hand_over": ("POST", "/runs/{run_id}/hand-over"),
+    "runs.messages": ("GET", "/runs/{run_id}/messages"),
+    "runs.acknowledge": ("POST", "/runs/{run_id}/messages/acknowledge"),
+    "actions.propose": ("POST", "/runs/{run_id}/actions"),
+    "actions.result": ("POST", "/actions/{action_id}/result"),
+    "actions.withdraw": ("POST", "/actions/{action_id}/withdraw"),
+}
+
+
+class Rest:
+    def __init__(self, url: str, key: str, *, direct: bool) -> None:
+        self._url = url
+        self._http = httpx.AsyncClient(
+            base_url=f"{url}/api/v1",
+            headers={"Authorization": f"Bearer {key}", "Content-Type": "application/json"},
+            # Each waiting call holds a connection; a cap would let them starve the results.
+            limits=httpx.Limits(max_connections=None),
+            timeout=httpx.Timeout(None, connect=5),
+            trust_env=not direct,
+        )
+
+    async def request(self, topic: str, payload: Json) -> Json:
+        method, route = ROUTES[topic]
+        body = dict(payload)
+        if topic == "tools.announce":
+            body["agent_id"] = (await self.request("me", {}))["name"]
+        names = [name for _, name, _, _ in Formatter().parse(route) if name]
+        path = route.format(**{name: quote(str(body.pop(name)), safe="") for name in names})
+        if method == "GET":
+            query, content = body, None
+        else:
+            query = {"wait": body.pop("wait")} if "wait" in body else {}
+            content = encode(body)
+        try:
+            response = await self._http.request(method, path, params=query, content=content)
+        except httpx.RequestError as error:
+            raise Transient(describe(error)) from error
+        return self._unwrap(response)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _unwrap(self, response: httpx.Response) -> Json:
+        status = response.status_code
+        try:
+            envelope = response.json()
+            data: Json = dict(envelope["data" if response.is_success else "error"])
+        except (ValueError, KeyError, TypeError):
+            # No envelope: the answer came from a reverse proxy, or from another program.
+            if status >= 500 or status in (408, 429):
+                raise Transient(f"HTTP {status}") from None
+            raise HubError(f"{self._url} did not answer like a hub (HTTP {status}).") from None
+        if not response.is_success:
+            raise from_reply(status, data)
+        return data

@@ -1,0 +1,161 @@
+"""One run as the client sees it: its status, its messages and its unsent results."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from typing import Any
+
+from ._caller import Caller
+from ._errors import HubError, HubUnreachable, RunEnded
+from ._link import Link
+from ._records import Action, Json, Message
+from ._values import clean_text, reportable
+
+ENDED = ("succeeded", "failed", "stopped")
+POLL_SECONDS = 30
+# How long a caller waits for an errand before leaving it to finish in the background.
+ERRAND_SECONDS = 3.0
+
+
+class RunState:
+    """Shared by every thread and task that works in the run."""
+
+    def __init__(self, link: Link, reply: Json) -> None:
+        self.link = link
+        self.run_id: str = reply["run_id"]
+        self.url: str = reply["url"]
+        self.status: str = reply["run_status"]
+        self._lock = threading.Lock()
+        self._seen: set[int] = set()
+        self._messages: list[Message] = []
+        self._calls_by_hand: list[Json] = []
+        self._reports: set[Future[None]] = set()
+        self.absorb(reply)
+
+    @property
+    def ended(self) -> bool:
+        return self.status in ENDED
+
+    def raise_if_ended(self) -> None:
+        if self.ended:
+            how = "was stopped by a person" if self.status == "stopped" else "has ended"
+            raise RunEnded(f"The run {how}.", status=self.status)
+
+    async def request(self, caller: Caller, topic: str, **payload: Any) -> Json:
+        try:
+            reply = await caller.result(self.link.submit(topic, {"run_id": self.run_id, **payload}))
+        except HubError as error:
+            if error.code == "run_ended":
+                await self.request(caller, "runs.get")
+                self.raise_if_ended()
+            raise
+        self.absorb(reply)
+        return reply
+
+    def absorb(self, reply: Json) -> None:
+        """Note the status and the messages that come with every reply."""
+        received = []
+        with self._lock:
+            # Replies to parallel requests arrive in any order, but a run never starts again.
+            if not self.ended:
+                self.status = reply.get("run_status", self.status)
+            for message in reply.get("messages", ()):
+                if message["message_id"] in self._seen:
+                    continue
+                self._seen.add(message["message_id"])
+                if message["kind"] == "call":
+                    self._calls_by_hand.append(message)  # Acknowledged once it has been served.
+                    continue
+                received.append(message["message_id"])
+                if message["kind"] in ("feedback", "hand_back"):
+                    self._messages.append(_message(message))
+        if received:
+            self.acknowledge(received)
+
+    def acknowledge(self, message_ids: list[int]) -> Future[None]:
+        async def send() -> None:
+            payload = {"run_id": self.run_id, "message_ids": message_ids}
+            await self.link.request("runs.acknowledge", payload)
+
+        return self.link.errand("acknowledge a message", send())
+
+    def tell(self, message: Message) -> None:
+        with self._lock:
+            self._messages.append(message)
+
+    def take_messages(self) -> list[Message]:
+        with self._lock:
+            taken, self._messages = self._messages, []
+        return taken
+
+    def hand_back_note(self) -> str:
+        with self._lock:
+            notes = [each.text for each in self._messages if each.kind == "hand_back"]
+        return notes[-1] if notes else ""
+
+    def take_call_by_hand(self) -> Json | None:
+        with self._lock:
+            return self._calls_by_hand.pop(0) if self._calls_by_hand else None
+
+    async def report(
+        self,
+        caller: Caller,
+        action: Action,
+        output: Any = None,
+        *,
+        error: str | None = None,
+        cost: float | None = None,
+        undo: Json | None = None,
+    ) -> None:
+        """Send a result. The tool has run, so a failure here must not become the caller's."""
+        outcome: Json = {
+            "action_id": action.action_id,
+            "claim": action._claim,
+            "ok": error is None,
+        }
+        details = without_none(
+            output=reportable(output), error=error and clean_text(error), cost=cost, undo=undo
+        )
+
+        async def send() -> None:
+            try:
+                self.absorb(await self.link.request("actions.result", outcome | details))
+            except HubUnreachable:
+                raise
+            except HubError:
+                # Whatever was wrong with the details, the hub should learn how the call ended.
+                self.absorb(await self.link.request("actions.result", outcome))
+                raise
+
+        sent = self.link.errand(f"report the result of {action.tool} in full", send())
+        self._reports.add(sent)
+        sent.add_done_callback(self._reports.discard)
+        await caller.wait(sent, ERRAND_SECONDS)
+
+    async def finish(self, caller: Caller, *, ok: bool, output: Any = None) -> None:
+        # Results first: the hub takes an action still executing at the end as unknown.
+        for sent in self._reports.copy():
+            await caller.wait(sent)
+        await self.request(caller, "runs.finish", ok=ok, **without_none(output=reportable(output)))
+
+    def finish_in_background(self, *, ok: bool, output: str | None = None) -> Future[None]:
+        async def send() -> None:
+            for sent in self._reports.copy():
+                await asyncio.wrap_future(sent)
+            payload = without_none(run_id=self.run_id, ok=ok, output=reportable(output))
+            self.absorb(await self.link.request("runs.finish", payload))
+
+        return self.link.errand("end the run", send())
+
+
+def without_none(**values: Any) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _message(raw: Json) -> Message:
+    return Message(
+        kind=raw["kind"],
+        text=raw.get("text") or "",
+        author=raw.get("author"),
+        data=raw.get("data") or {},
+    )

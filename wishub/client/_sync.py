@@ -1,0 +1,96 @@
+"""The client for ordinary, blocking code."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, Unpack
+
+from ._base import BaseHub, BaseRun
+from ._caller import BLOCKING, drive
+from ._records import Action, CallOptions, Priority
+
+
+class Hub(BaseHub):
+    """One agent's connection to a hub. Threads may share it."""
+
+    def run(self, title: str, *, task_type: str | None = None, owner: str | None = None) -> "Run":
+        """A run, to use in a ``with`` statement. It fails if the block raises."""
+        return Run(self._core, title, task_type, owner)
+
+    def announce(self, definitions: Iterable[dict[str, Any]] = ()) -> None:
+        """Announce the decorated tools now, and any further MCP tool definitions."""
+        self._core.definitions.add(definitions)
+        drive(self._core.announce(BLOCKING))
+
+    def close(self) -> None:
+        """Send what is left and disconnect. This also happens when the program exits."""
+        self._core.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+
+class Run(BaseRun):
+    """One agent doing one job. Get one from ``Hub.run``."""
+
+    def __enter__(self) -> Self:
+        self._started = drive(self._core.enter(BLOCKING, self._title, self._fields))
+        return self
+
+    def __exit__(self, kind: object, raised: BaseException | None, traceback: object) -> None:
+        drive(self._core.leave(BLOCKING, self._state, raised))
+
+    def plan(self, steps: Iterable[str]) -> None:
+        """Show the steps that the agent means to take."""
+        drive(self._core.event(BLOCKING, self._state, "plan", None, data={"steps": list(steps)}))
+
+    def step(self, text: str, *, progress: float | None = None) -> None:
+        """Show what the agent is doing now. ``progress`` goes from 0 to 1."""
+        drive(self._core.event(BLOCKING, self._state, "step", text, progress=progress))
+
+    def reasoning(self, text: str) -> None:
+        """Show why."""
+        drive(self._core.event(BLOCKING, self._state, "reasoning", text))
+
+    def log(self, text: str) -> None:
+        """Add a line to the run's history."""
+        drive(self._core.event(BLOCKING, self._state, "log", text))
+
+    def ask(
+        self,
+        question: str,
+        *,
+        options: Sequence[str] = (),
+        priority: Priority | None = None,
+        timeout_seconds: int | None = None,
+    ) -> str:
+        """Wait for a person's answer. Raises ``Rejected`` if they decline, or ``Expired``."""
+        fields = {"priority": priority, "timeout_seconds": timeout_seconds}
+        return drive(self._core.ask(BLOCKING, self._state, question, options, **fields))
+
+    def hand_over(self, reason: str) -> str:
+        """Give control to a person, wait until they hand it back, and return their note."""
+        return drive(self._core.hand_over(BLOCKING, self._state, reason))
+
+    def finish(self, output: Any = None, *, ok: bool = True) -> None:
+        """End the run with a result. While a person has control, this waits for them."""
+        drive(self._core.finish(BLOCKING, self._state, ok=ok, output=output))
+
+    def propose(
+        self, tool: str, arguments: dict[str, Any], **options: Unpack[CallOptions]
+    ) -> Action:
+        """Wait for a yes to a call that you will run yourself, and then ``report``."""
+        return drive(self._core.propose(BLOCKING, self._state, tool, arguments, options))[1]
+
+    def report(
+        self,
+        action: Action,
+        output: Any = None,
+        *,
+        error: str | None = None,
+        cost: float | None = None,
+        undo: dict[str, Any] | None = None,
+    ) -> None:
+        """Say how an action went: it failed if ``error`` is given. Raises no ``HubError``."""
+        drive(self._state.report(BLOCKING, action, output, error=error, cost=cost, undo=undo))
