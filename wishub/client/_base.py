@@ -103,7 +103,7 @@ class BaseRun:
 
     def bind(self, tool: F, /, **options: Unpack[CallOptions]) -> F:
         """The same tool, tied to this run in any thread, and called with these options."""
-        gated: Any = getattr(tool, "_wishub_tool", None)
-        if gated is None or self._core.tools.get(gated.name) is not gated:
+        core, gated = getattr(tool, "_wishub_gate", (None, None))
+        if gated is None or core is not self._core:
             raise TypeError(f"{tool!r} is not a tool of this hub.")
         return cast(F, gate(self._core, gated, self._state, options))

@@ -43,5 +43,5 @@ def gate(
 
     wrapper = awaiting if inspect.iscoroutinefunction(tool.function) else blocking
     functools.update_wrapper(wrapper, tool.function)
-    wrapper.__dict__["_wishub_tool"] = tool
+    wrapper.__dict__["_wishub_gate"] = core, tool
     return wrapper

@@ -132,7 +132,12 @@ class Proposal:
                     kind="edit" if edited else "comment",
                     text=reply.get("comment") or "",
                     author=reply.get("decided_by"),
-                    data={"tool": self.tool, "arguments": arguments, "proposed": self._arguments},
+                    data={
+                        "action_id": reply["action_id"],
+                        "tool": self.tool,
+                        "arguments": arguments,
+                        "proposed": self._arguments,
+                    },
                 )
             )
         return Action(

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from collections.abc import Container
 from concurrent.futures import Future
 from typing import Any
 
@@ -83,9 +84,12 @@ class RunState:
         with self._lock:
             self._messages.append(message)
 
-    def take_messages(self) -> list[Message]:
+    def take_messages(self, *, but_for: Container[str] = ()) -> list[Message]:
+        """Take all the messages except those about the actions in ``but_for``."""
         with self._lock:
-            taken, self._messages = self._messages, []
+            kept = [each for each in self._messages if each.data.get("action_id") in but_for]
+            taken = [each for each in self._messages if each not in kept]
+            self._messages = kept
         return taken
 
     def hand_back_note(self) -> str:
@@ -98,15 +102,19 @@ class RunState:
             return self._calls_by_hand.pop(0) if self._calls_by_hand else None
 
     async def report(
+        self, caller: Caller, action: Action, output: Any = None, **details: Any
+    ) -> None:
+        await caller.wait(self.send_result(action, output, **details), ERRAND_SECONDS)
+
+    def send_result(
         self,
-        caller: Caller,
         action: Action,
         output: Any = None,
         *,
         error: str | None = None,
         cost: float | None = None,
         undo: Json | None = None,
-    ) -> None:
+    ) -> Future[None]:
         """Send a result. The tool has run, so a failure here must not become the caller's."""
         outcome: Json = {
             "action_id": action.action_id,
@@ -130,7 +138,7 @@ class RunState:
         sent = self.link.errand(f"report the result of {action.tool} in full", send())
         self._reports.add(sent)
         sent.add_done_callback(self._reports.discard)
-        await caller.wait(sent, ERRAND_SECONDS)
+        return sent
 
     async def finish(self, caller: Caller, *, ok: bool, output: Any = None) -> None:
         # Results first: the hub takes an action still executing at the end as unknown.

@@ -1,0 +1,90 @@
+"""The proxy's life, from starting the server to ending the run."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import Sequence
+
+from .._agent import Conversation, Definitions
+from .._link import Link
+from .._transport import log
+from .relay import Relay
+from .stdio import Stdio
+from .survey import survey
+from .upstream import Upstream, UpstreamGone
+
+RETRY_SECONDS = 120
+# An MCP client speaks at once. Silence for this long means someone ran the command by hand.
+SILENCE_SECONDS = 1.0
+GOODBYE_SECONDS = 2.0
+
+
+def run_proxy(command: Sequence[str], hold: float) -> int:
+    """Relay until the client or the server goes away. Returns the exit status."""
+    link = Link(None, None, RETRY_SECONDS)
+    link.check()
+    try:
+        return asyncio.run(_serve(link, command, hold))
+    finally:
+        link.close(GOODBYE_SECONDS)
+
+
+async def _serve(link: Link, command: Sequence[str], hold: float) -> int:
+    stdio, definitions = Stdio(), Definitions(link)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        with contextlib.suppress(NotImplementedError):  # Windows has no such handlers.
+            asyncio.get_running_loop().add_signal_handler(number, stdio.hang_up)
+    try:
+        await _wait_for_client(stdio, command, definitions)
+    except UpstreamGone:
+        log.error("The server exited as soon as it started.")
+        return 1
+    if not stdio.spoke.is_set():
+        return 0
+
+    upstream = await Upstream.start(command)
+    # The program's name only, until the server gives its own: arguments may hold a secret.
+    title = f"MCP: {os.path.basename(command[0])}"
+    conversation = Conversation(link, title, relative_paths=False)
+    relay = Relay(upstream, stdio.send, definitions, conversation, hold)
+
+    async def read_client() -> None:
+        while line := await stdio.lines.get():
+            relay.from_client(line)
+
+    client = asyncio.create_task(read_client())
+    server = asyncio.create_task(upstream.read(relay.from_server))
+    await asyncio.wait([client, server], return_when=asyncio.FIRST_COMPLETED)
+    ok = client.done()
+    client.cancel()
+
+    await relay.drop_held_calls()
+    status = await upstream.stop()
+    # The server's last answers are still worth having, unless a child of its holds the pipe.
+    await asyncio.wait([server], timeout=0.2)
+    server.cancel()
+    await relay.answer_the_rest()
+    failure = None if ok else f"The MCP server exited with status {status}."
+    if failure:
+        log.error(failure)
+    if conversation.run and not conversation.run.ended:
+        conversation.run.finish_in_background(ok=ok, output=failure)
+    stdio.flush(GOODBYE_SECONDS)
+    return 0 if ok else 1
+
+
+async def _wait_for_client(stdio: Stdio, command: Sequence[str], definitions: Definitions) -> None:
+    async def announce_meanwhile() -> None:
+        await asyncio.sleep(SILENCE_SECONDS)
+        await survey(command, definitions)
+        log.info("Found %d tools. Waiting for an MCP client.", len(definitions.all()))
+        await stdio.spoke.wait()
+
+    meanwhile = asyncio.create_task(announce_meanwhile())
+    tasks = [meanwhile, *(asyncio.create_task(each.wait()) for each in (stdio.spoke, stdio.closed))]
+    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in tasks:
+        task.cancel()
+    with contextlib.suppress(asyncio.CancelledError):
+        await meanwhile
