@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from apps.safety import spans
-from apps.safety.detectors.assignments import PASSPHRASE
+from apps.safety.detectors import assignments
+from apps.safety.detectors.plausibility import is_inert
 from apps.safety.findings import Category, Kind, Match
 from apps.safety.walk import Leaf, leaves, rewrite
 
-# A mask puts a word boundary where there was none, which can uncover the secret next to it.
-_MAX_PASSES = 4
 _SHORTEST_ECHO = 6
 
 
@@ -26,12 +25,19 @@ def mask(value: object, known: Mapping[str, str] | None = None) -> Masked:
     """Mask credentials, payment and government numbers, and the `known` secrets."""
     texts = leaves(value)
     masker = _Masker(known or {}, texts)
-    for _ in range(_MAX_PASSES):
+    for _ in range(spans.MAX_PASSES):
         if not masker.locate(texts):
             break
         value = rewrite(value, masker.replace)
-        texts = leaves(value)
+        # A mask that is a whole string has no neighbour to uncover.
+        texts = [leaf for leaf in leaves(value) if leaf[0] not in masker.secrets]
     return Masked(value, masker.secrets)
+
+
+def _may_echo(secret: str, kind: Kind) -> bool:
+    # An agent could call a command its password, to have it hidden in another field.
+    by_name_only = kind in assignments.DETECTOR.kinds
+    return len(secret) >= _SHORTEST_ECHO and (not by_name_only or is_inert(secret))
 
 
 class _Masker:
@@ -66,8 +72,7 @@ class _Masker:
                 matches = self._detected[text, key] = spans.detected(text, key)
             for kind, start, end, _ in matches:
                 found = True
-                # Plain words could be a command that the agent wants hidden in another field.
-                if kind is not PASSPHRASE and end - start >= _SHORTEST_ECHO:
+                if _may_echo(text[start:end], kind):
                     self._echoed.setdefault(text[start:end], kind)
         if not found and not self._echoed:
             return False

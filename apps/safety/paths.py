@@ -57,13 +57,13 @@ def is_absolute(path: str) -> bool:
 def is_inside(path: str, folder: str) -> bool:
     """Whether `path` is certainly `folder` or below it."""
     # A C library stops reading at NUL, and would open another path than the one judged.
-    if "\0" in path:
+    if "\0" in path or ("%00" in path and _FILE_URL.match(path)):
         return False
     # On POSIX a backslash is part of a name, so both readings must stay inside.
     if path.startswith("/") and "\\" in path and not is_inside(path.replace("\\", "_"), folder):
         return False
     path, folder = normalise_path(path), normalise_path(folder)
-    if "\0" in path or not (_is_rooted(path) and _is_rooted(folder)):
+    if not (_is_rooted(path) and _is_rooted(folder)):
         return False
     if _DRIVE.match(folder):
         path, folder = path.lower(), folder.lower()

@@ -45,13 +45,13 @@ def labels() -> dict[str, str]:
 def detect(text: str, key: str, *, secret: bool) -> list[Match]:
     """Run the detectors of secrets, or those of everything else."""
     size = len(text)
-    return [
-        match
-        for detector in (_secret_detectors if secret else _other_detectors)
-        if size >= detector.shortest
-        for match in detector.find(text, key)
-        if (match.kind.category in SECRET_CATEGORIES) is secret
-    ]
+    matches = []
+    for detector in _secret_detectors if secret else _other_detectors:
+        if size >= detector.shortest:
+            for match in detector.find(text, key):
+                if (match.kind.category in SECRET_CATEGORIES) is secret:
+                    matches.append(match)
+    return matches
 
 
 for _module in (

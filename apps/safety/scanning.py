@@ -1,7 +1,6 @@
 """Turn a JSON value into findings."""
 
 from collections import Counter
-from functools import cache
 
 from apps.safety import registry, sensitive_paths, spans
 from apps.safety.findings import Category, Finding, Kind, Match
@@ -66,13 +65,14 @@ class Redactor:
     """Makes the pieces of a value that a finding quotes safe to show."""
 
     def __init__(self, secrets: dict[str, Kind]) -> None:
-        echoes = spans.Echoes(secrets)
+        self._echoes = spans.Echoes(secrets)
+        self._spans: dict[tuple[str, str], list[Match]] = {}
 
-        @cache
-        def secret_spans(text: str, key: str) -> list[Match]:
-            return spans.settle(text, spans.detected(text, key) + echoes.find(text))
-
-        self._secret_spans = secret_spans
+    def _secret_spans(self, text: str, key: str) -> list[Match]:
+        if (text, key) not in self._spans:
+            matches = spans.detected(text, key) + self._echoes.find(text)
+            self._spans[text, key] = matches and spans.with_uncovered(text, key, matches)
+        return self._spans[text, key]
 
     def where(self, path: Path) -> str:
         return describe(path, lambda key: self.excerpt(key)[:_MAX_KEY])

@@ -2,13 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Mapping
 
 from apps.safety import registry
 from apps.safety.findings import Kind, Match
 from apps.safety.literals import Literals
 
 MASK = re.compile(rf"\[masked:({registry.SLUG}):([0-9]{{1,9}})(:int)?\]")
+# A mask puts a word boundary where there was none, which can uncover the secret next to it.
+MAX_PASSES = 8
 
 
 def detected(text: str, key: str) -> list[Match]:
@@ -17,8 +19,10 @@ def detected(text: str, key: str) -> list[Match]:
     return settle(text, matches) if matches else matches
 
 
-def settle(text: str, matches: Iterable[Match], masks: Container[str] = ()) -> list[Match]:
+def settle(text: str, matches: list[Match], masks: Container[str] = ()) -> list[Match]:
     """Order matches, drop those that touch a mask, and join those that overlap."""
+    if len(matches) == 1 and "[masked:" not in text and matches[0].start < matches[0].end:
+        return matches
     taken = [m.span() for m in MASK.finditer(text) if m[1] in registry.KINDS or m[0] in masks]
     ends = [end for _, end in taken]
     settled: list[Match] = []
@@ -31,6 +35,22 @@ def settle(text: str, matches: Iterable[Match], masks: Container[str] = ()) -> l
         elif match.end > settled[-1].end:
             settled[-1] = settled[-1]._replace(end=match.end)
     return settled
+
+
+def with_uncovered(text: str, key: str, matches: list[Match]) -> list[Match]:
+    """Add the secrets that would show once `matches` were masked."""
+    for _ in range(MAX_PASSES):
+        matches = settle(text, matches)
+        pieces: list[str] = []
+        done = 0
+        for _kind, start, end, _decoded in matches:
+            pieces += text[done:start], "]".rjust(end - start, "[")
+            done = end
+        more = settle(text, matches + detected("".join(pieces) + text[done:], key))
+        if more == matches:
+            break
+        matches = more
+    return matches
 
 
 class Echoes:

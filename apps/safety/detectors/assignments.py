@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from apps.safety.detectors.plausibility import is_password, is_stand_in, is_token
 from apps.safety.findings import Category, Detector, Kind, Match
@@ -34,22 +35,24 @@ _HARMLESS = re.compile(
     r"|cancellation|progress|lock|csrf|xsrf|csrfmiddleware|public|publishable)[_-]?$"
 )
 _UUID_OR_ADDRESS = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|0x[0-9a-f]{40}")
+_CLASS_NAME = re.compile(
+    r"[\w.]*[a-z](?:Key|Token|Password|Secret|Credentials?)(?:[A-Z][a-z]{2,}+){0,3}"
+)
 _WORD_LIST = re.compile(r"[a-z0-9]{2,16}(?: [a-z0-9]{2,16}){2,23}")
 _PROSE = re.compile(r"\b(?:password|passphrase|the|is|be|to|of|not|must|enter|your|required)\b")
+_SHORTEST_ASSIGNMENT = len("密码=") + 7
 _PIN = re.compile(r"[0-9]{6,32}")
 
 
 def find(text: str, key: str) -> Iterator[Match]:
-    key = key.lower()
-    if mentions(key, _HINTS) and (named := _KEY.search(key)):
-        kind = _kind(key, named)
+    if kind := _kind_of_key(key):
         if kind is PASSWORD and _is_passphrase(text):
             yield Match(PASSPHRASE, 0, len(text))
-        elif kind and _fits(kind, text.strip(), certain=True):
+        elif _fits(kind, text.strip(), alone=True):
             yield Match(kind, len(text) - len(text.lstrip()), len(text.rstrip()))
 
     folded = lower(text)
-    if not mentions(folded, _HINTS):
+    if len(text) < _SHORTEST_ASSIGNMENT or not mentions(folded, _HINTS):
         return
     position = 0
     while found := _ASSIGNMENT.search(folded, position):
@@ -65,13 +68,20 @@ def find(text: str, key: str) -> Iterator[Match]:
         if not found[3]:
             secret = secret.rstrip(".:")
         whole = after in ("'", '"', "\\") if found[3] else after not in ("(", "[", "<")
-        if whole and _fits(kind, secret, certain=False):
+        is_code = not found[3] and _CLASS_NAME.fullmatch(secret)
+        if whole and not is_code and _fits(kind, secret, alone=False):
             yield Match(kind, position, position + len(secret))
             position += len(secret)
         else:
             # A rejected value may end in a name, as in `token=a?password=...`. Reading all of it
             # again for each name inside it would take quadratic time.
             position = max(position, value.end() - 48)
+
+
+@lru_cache(maxsize=1024)
+def _kind_of_key(key: str) -> Kind | None:
+    named = _KEY.search(key := key.lower())
+    return _kind(key, named) if named else None
 
 
 def _kind(folded: str, found: re.Match[str]) -> Kind | None:
@@ -87,12 +97,13 @@ def _kind(folded: str, found: re.Match[str]) -> Kind | None:
     return API_KEY if name.startswith(("api", "app", "subscription")) else SECRET
 
 
-def _fits(kind: Kind, value: str, *, certain: bool) -> bool:
+def _fits(kind: Kind, value: str, *, alone: bool) -> bool:
     if kind is not PASSWORD:
-        return is_token(value) and not (kind is TOKEN and _UUID_OR_ADDRESS.fullmatch(value.lower()))
-    if certain and _PIN.fullmatch(value):
+        is_id = kind is TOKEN and _UUID_OR_ADDRESS.fullmatch(value.lower())
+        return not is_id and is_token(value, alone=alone)
+    if alone and _PIN.fullmatch(value):
         return value not in "01234567890" and len(set(value)) > 2
-    return is_password(value, certain=certain)
+    return is_password(value, certain=alone, alone=alone)
 
 
 def _is_passphrase(text: str) -> bool:

@@ -16,23 +16,28 @@ from stdnum.us import ssn
 
 from apps.safety.detectors import numbers
 from apps.safety.findings import Category, Detector, Kind, Match
+from apps.safety.text import mentions
 
 
 class _Scheme(NamedTuple):
     kind: Kind
     shape: re.Pattern[str]
     is_valid: Callable[[str], bool]
-    caption: re.Pattern[str] | None
+    words: tuple[str, ...]
+    caption: re.Pattern[str]
 
 
 def _scheme(
-    slug: str, label: str, shape: str, is_valid: Callable[[str], bool], caption: str = ""
+    slug: str, label: str, shape: str, is_valid: Callable[[str], bool], captions: str = ""
 ) -> _Scheme:
+    phrases = captions.split("|") if captions else []
+    caption = captions.replace(" ", ".?")
     return _Scheme(
         Kind(Category.government_id, slug, label),
         numbers.pattern(shape, first="[0-9X-Z]"),
         is_valid,
-        re.compile(f"(?<![a-z])(?:{caption})(?!(?!number)[a-z])") if caption else None,
+        tuple(phrase.split()[-1] for phrase in phrases),
+        re.compile(f"(?<![a-z])(?:{caption})(?!(?!number)[a-z(])"),
     )
 
 
@@ -56,7 +61,7 @@ _SCHEMES = (
         *_SSN,
         "[0-9]{3} ?[0-9]{2} ?[0-9]{4}",
         lambda number: ssn.is_valid(number.replace(" ", "")),
-        "ssn|social.?security",
+        "ssn|social security",
     ),
     _scheme(
         "cn_resident_id",
@@ -73,14 +78,14 @@ _SCHEMES = (
         "Canadian Social Insurance number",
         "[0-9]{3}[ -]?[0-9]{3}[ -]?[0-9]{3}",
         sin.is_valid,
-        r"sin(?!\()|social.?insurance",
+        "sin|social insurance",
     ),
     _scheme(
         "in_aadhaar",
         "Indian Aadhaar number",
         "[0-9]{4}[ -]?[0-9]{4}[ -]?[0-9]{4}",
         aadhaar.is_valid,
-        "aadhaa?r",
+        "aadhaar|aadhar",
     ),
     _scheme("gb_nhs", "UK NHS number", "[0-9]{3}[ -]?[0-9]{3}[ -]?[0-9]{4}", nhs.is_valid, "nhs"),
     _scheme(
@@ -88,7 +93,7 @@ _SCHEMES = (
         "French social security number",
         "[12](?: ?[0-9]){14}",
         nir.is_valid,
-        "nir|insee|s[eé]curit[eé].sociale",
+        "nir|insee|sécurité sociale|securite sociale",
     ),
     _scheme("nl_bsn", "Dutch citizen service number", "[0-9]{9}", bsn.is_valid, "bsn"),
 )
@@ -96,14 +101,14 @@ _DIGITS = re.compile(r"[0-9][0-9 .-]{6}")
 
 
 def find(text: str, key: str) -> Iterator[Match]:
-    if not _DIGITS.search(text):
+    if not (first := _DIGITS.search(text)):
         return
     everything = f"{key} {text}".lower()
-    for kind, shape, is_valid, caption in _SCHEMES:
-        if caption and not caption.search(everything):
+    for kind, shape, is_valid, words, caption in _SCHEMES:
+        if words and not mentions(everything, words):
             continue
-        for found in shape.finditer(text):
-            if caption and not caption.search(numbers.caption(text, key, found.start())):
+        for found in shape.finditer(text, max(0, first.start() - 1)):
+            if words and not caption.search(numbers.caption(text, key, found.start())):
                 continue
             if len(set(found[0]) - set(" .-")) > 1 and is_valid(found[0]):
                 yield Match(kind, *found.span())

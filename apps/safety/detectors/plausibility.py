@@ -20,19 +20,25 @@ _WORDS = re.compile(
 )
 _NAME = re.compile(r"[A-Za-z_.-]++|[a-z0-9]++(?:[_.][a-z0-9]++)++|[A-Z0-9]++(?:_[A-Z0-9]++)++")
 _REFERENCE = re.compile(
-    r"[-~<{\[]|\$[A-Za-z_]\w*$|%\w+%$|%\(|\.{1,2}/|/[\w.-]+/[a-z._]{2,}+(?:/|$)|/[a-z]+(?:/|$)"
+    r"--?[a-z-]++(?:=|$)|-[a-zA-Z]{1,4}$|~\w*/|<.*>$|\{.*\}$|\[.*\]$|\[masked"
+    r"|[A-Z]++(?:_[A-Z]++)++$|\$[A-Za-z_]\w*$|%\w+%$|%\(|\.{1,2}/|/[\w.-]+/[a-z._]{2,}+(?:/|$)|/[a-z]+(?:/|$)"
     r"|[A-Za-z]:/|arn:|\$(?:2[aby]|argon2\w*|[156y])\$|pbkdf2_|.*://|.*\{\{"
-    r"|[\w@.-]+\.[a-z]{2,}+(?:[:/]|$)|\d+\.\d+\.\d+"
+    r"|[\w@./-]+\.[a-z]{2,}+(?:[:/]|$)|\d+\.\d+\.\d+"
 )
 _ACTIVE = re.compile(r"""[^!-~]|[`'"\\<>(){}]|\$IFS|\.\./""")
 # After one of these a shell starts a new command: `Tr0ub4dor&3` names none, `x1;reboot` does.
 _SECOND_COMMAND = re.compile(r"[;&|](?:[A-Za-z_]{2,}+[0-9]*+(?:[;&|]|$)|[^;&|]*?[/$.*?~\[=-])")
+_PLAINLY_CODE = re.compile(
+    r"""[\s`\x00-\x1f]|\$[({]|\$IFS|\.\./|[;&|<>][~.$]?(?:/|[a-z]{2,}+[0-9]*+(?:[;&|<>]|$))"""
+    r"""|[;&|]\{|[a-z_]{4}\([^()]*+\)|['"](?:[;)]|--|\|\|)"""
+)
 
 
 def entropy(value: str) -> float:
     """Shannon entropy in bits per character."""
     size = len(value)
-    return math.log2(size) - sum(n * math.log2(n) for n in Counter(value).values()) / size
+    repeats = (count for count in Counter(value).values() if count > 1)
+    return math.log2(size) - sum(count * math.log2(count) for count in repeats) / size
 
 
 def is_stand_in(value: str) -> bool:
@@ -40,8 +46,15 @@ def is_stand_in(value: str) -> bool:
 
 
 def is_inert(value: str) -> bool:
-    """Whether the value can be hidden without hiding code, a path or an address."""
-    return not (_ACTIVE.search(value) or _SECOND_COMMAND.search(value) or _REFERENCE.match(value))
+    """Whether the value means nothing to a shell or an interpreter, wherever it stands."""
+    return not (_ACTIVE.search(value) or _SECOND_COMMAND.search(value))
+
+
+def _can_hide(value: str, *, alone: bool) -> bool:
+    """Whether a mask would hide no code, path or address. Nothing runs a field that is `alone`."""
+    return (not _PLAINLY_CODE.search(value) if alone else is_inert(value)) and not (
+        _REFERENCE.match(value)
+    )
 
 
 def is_random(value: str) -> bool:
@@ -49,23 +62,24 @@ def is_random(value: str) -> bool:
     return len(set(value)) >= 7 and not is_stand_in(value) and not _is_words(value)
 
 
-def is_token(value: str) -> bool:
+def is_token(value: str, *, alone: bool = False) -> bool:
     return (
         16 <= len(value) <= 4096
         and not value.isdigit()
         and is_random(value)
-        and is_inert(value)
+        and _can_hide(value, alone=alone)
         and entropy(value) >= 2.8
     )
 
 
-def is_password(value: str, *, certain: bool) -> bool:
+def is_password(value: str, *, certain: bool, alone: bool = False) -> bool:
     """People choose weak passwords, so words count where the value is `certain` to be one."""
     return (
         (6 if certain else 7) <= len(value) <= 256
+        and not value.startswith("/")
         and not _STOCK_WORDS.fullmatch(value.lower())
         and not is_stand_in(value)
-        and is_inert(value)
+        and _can_hide(value, alone=alone)
         and (certain or not _NAME.fullmatch(value) or is_token(value))
         and entropy(value) >= 2.2
     )
