@@ -1,0 +1,113 @@
+import uuid
+from typing import Any, ClassVar
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models.functions import Lower
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.core.access import Caller, Role
+
+
+class Group(models.Model):
+    """People who answer the same requests."""
+
+    name = models.CharField(max_length=100, unique=True)
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class User(AbstractBaseUser):
+    username = models.CharField(max_length=150, unique=True)
+    roles = models.JSONField(default=list)
+    groups = models.ManyToManyField(Group, related_name="members", blank=True)
+    is_active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[BaseUserManager["User"]] = BaseUserManager()
+
+    USERNAME_FIELD = "username"
+
+    class Meta:
+        verbose_name = _("person")
+        verbose_name_plural = _("people")
+        ordering = ["username"]
+        constraints = [models.UniqueConstraint(Lower("username"), name="user_name_any_case")]
+
+    def as_caller(self) -> Caller:
+        return Caller("person", self.username, frozenset(self.roles))
+
+    # The three below are what Django's admin asks of a user.
+    @property
+    def is_staff(self) -> bool:
+        return self.is_active and Role.ADMIN in self.roles
+
+    def has_perm(self, perm: str, obj: Any = None) -> bool:
+        return self.is_staff
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_staff
+
+
+class Key(models.Model):
+    """A bearer key. Only its SHA-256 is kept, which suffices for 256 random bits."""
+
+    PREFIX: ClassVar[str]
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    name = models.CharField(max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=12)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True, blank=True)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.hint}…"
+
+    @property
+    def is_valid(self) -> bool:
+        expired = self.expires_at is not None and self.expires_at <= timezone.now()
+        return self.revoked_at is None and not expired
+
+
+class PersonKey(Key):
+    PREFIX = "whu_"
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="keys")
+
+    class Meta(Key.Meta):
+        verbose_name = _("key")
+        verbose_name_plural = _("keys")
+
+
+class OneTimeLink(models.Model):
+    """Signs its user in. Without a user, it creates the first admin."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    user = models.ForeignKey(User, models.CASCADE, null=True, blank=True)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Link for {self.user or 'the first admin'}"
+
+
+class SignInAttempt(models.Model):
+    """A sign-in that has failed, or has not succeeded yet."""
+
+    username = models.CharField(max_length=150)
+    address = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return f"{self.username} from {self.address}"

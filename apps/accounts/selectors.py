@@ -1,0 +1,24 @@
+from django.db.models import QuerySet
+
+from apps.accounts.models import Group, PersonKey, User
+from apps.core import db
+from apps.core.access import Caller, Role
+
+
+def people(reader: Caller) -> QuerySet[User]:
+    reader.require(Role.ADMIN)
+    return User.objects.prefetch_related("groups")
+
+
+def person(reader: Caller, name: str) -> User:
+    """An admin reaches everyone, and anyone else only themselves."""
+    reader.require(Role.VIEWER if name == reader.name else Role.ADMIN)
+    return db.find(User.objects.all(), username=name)
+
+
+def keys_of(reader: Caller, name: str) -> QuerySet[PersonKey]:
+    return person(reader, name).keys.all()
+
+
+def is_member(caller: Caller, group: str) -> bool:
+    return Group.objects.filter(name=group, members__username=caller.name).exists()

@@ -1,0 +1,10 @@
+from celery import shared_task
+from django.contrib.sessions.backends.db import SessionStore
+
+from apps.accounts import sign_in
+
+
+@shared_task(name="accounts.forget_expired")
+def forget_expired() -> None:
+    SessionStore.clear_expired()
+    sign_in.forget_expired()

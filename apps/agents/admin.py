@@ -1,0 +1,72 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from apps.agents import services
+from apps.agents.models import Agent, AgentKey, Tool
+from apps.core.admin import ReadOnlyAdmin, ReadOnlyInline, json_display
+
+
+class ToolInline(ReadOnlyInline):
+    model = Tool
+    fields = ["name", "verified_by", "verified_at", "announced_at"]
+
+
+@admin.register(Agent)
+class AgentAdmin(ReadOnlyAdmin):
+    list_display = ["id", "name", "type", "owner", "level", "observe", "is_active"]
+    list_filter = ["level", "observe", "is_active", "type"]
+    search_fields = ["id", "name", "owner__username"]
+    inlines = [ToolInline]
+    actions = ["deactivate", "activate"]
+
+    def view_on_site(self, agent: Agent) -> str:
+        return reverse("agent", args=[agent.pk])
+
+    @admin.action(description="Deactivate and stop their runs")
+    def deactivate(self, request: Any, agents: QuerySet[Agent]) -> None:
+        self._set_active(request, agents, False)
+
+    @admin.action(description="Activate")
+    def activate(self, request: Any, agents: QuerySet[Agent]) -> None:
+        self._set_active(request, agents, True)
+
+    def _set_active(self, request: Any, agents: QuerySet[Agent], active: bool) -> None:
+        self.apply(
+            request,
+            agents,
+            lambda actor, agent: services.change(actor=actor, agent_id=agent.pk, is_active=active),
+        )
+
+
+@admin.register(Tool)
+class ToolAdmin(ReadOnlyAdmin):
+    list_display = ["name", "agent", "verified_by", "verified_at", "announced_at"]
+    list_filter = [("verified_at", admin.EmptyFieldListFilter), "agent"]
+    search_fields = ["name", "agent__id"]
+    exclude = ["definition", "last_verified_definition"]
+    readonly_fields = ["shown_definition"]
+    shown_definition = json_display("definition")
+
+    def view_on_site(self, tool: Tool) -> str:
+        return reverse("agent-connect", args=[tool.agent_id])
+
+
+@admin.register(AgentKey)
+class AgentKeyAdmin(ReadOnlyAdmin):
+    list_display = ["hint", "agent", "name", "last_used_at", "expires_at", "revoked_at"]
+    search_fields = ["hint", "name", "agent__id"]
+    exclude = ["digest"]
+    actions = ["revoke"]
+
+    @admin.action(description="Revoke")
+    def revoke(self, request: Any, keys: QuerySet[AgentKey]) -> None:
+        self.apply(
+            request,
+            keys,
+            lambda actor, key: services.revoke_key(
+                actor=actor, agent_id=key.agent_id, key_id=key.pk
+            ),
+        )

@@ -1,0 +1,144 @@
+"""Checks arguments against a tool's JSON Schema.
+
+Agents supply both, so a check fetches nothing and gives up rather than run long.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import regex
+from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+
+from apps.core import payloads
+
+_SECONDS = 1.0
+_deadline: ContextVar[float] = ContextVar("deadline")
+
+
+@dataclass(frozen=True)
+class Fit:
+    problem: str = ""
+    # The schema could not be applied, so nothing is known about the arguments.
+    unchecked: bool = False
+
+
+def flaw_in(schema: dict[str, Any]) -> str:
+    try:
+        # No format checker: it would refuse patterns that are valid in JavaScript alone.
+        _dialect(schema).check_schema(schema, format_checker=None)
+    except SchemaError as error:
+        return payloads.shorten(f"{error.json_path}: {error.message}", 300)
+    except RecursionError:
+        return "It is nested too deeply."
+    return ""
+
+
+def check(schema: dict[str, Any], arguments: dict[str, Any]) -> Fit:
+    if {"unevaluatedProperties", "patternProperties"} <= set(payloads.strings(schema)):
+        # The library matches those patterns itself, where no time limit reaches.
+        return Fit(unchecked=True)
+    _deadline.set(time.monotonic() + _SECONDS)
+    try:
+        validator = _bounded(_dialect(schema))(_one_dialect(schema), registry=Registry())
+        error = best_match(validator.iter_errors(arguments))
+    except Exception:
+        return Fit(unchecked=True)
+    return Fit() if error is None else Fit(payloads.shorten(_describe(error), 400))
+
+
+def _describe(error: ValidationError) -> str:
+    where = ".".join(map(str, error.absolute_path)) or "arguments"
+    if error.validator in ("required", "additionalProperties"):
+        return f"{where}: {error.message}"
+    # The library's other messages quote the value, which may be a secret.
+    return f"{where}: must fit {error.validator} {payloads.dumps(error.validator_value)}"
+
+
+def _dialect(schema: dict[str, Any]) -> Any:
+    if not isinstance(schema.get("$schema", ""), str):
+        return Draft202012Validator
+    return validators.validator_for(schema, default=Draft202012Validator)
+
+
+def _one_dialect(schema: Any) -> Any:
+    """On meeting `$schema`, the library would switch back to its own, unbounded validator."""
+    if isinstance(schema, list):
+        return [_one_dialect(item) for item in schema]
+    if isinstance(schema, dict):
+        return {
+            key: _one_dialect(value)
+            for key, value in schema.items()
+            if not (key == "$schema" and isinstance(value, str))
+        }
+    return schema
+
+
+@cache
+def _bounded(dialect: Any) -> Any:
+    keywords = dialect.VALIDATORS | {
+        "pattern": _pattern,
+        "patternProperties": _pattern_properties,
+        "additionalProperties": _additional_properties,
+        "uniqueItems": _unique_items,
+    }
+    timed = {name: _timed(keyword) for name, keyword in keywords.items()}
+    return validators.extend(dialect, timed)  # type: ignore[no-untyped-call]
+
+
+def _time_left() -> float:
+    if (left := _deadline.get() - time.monotonic()) <= 0:
+        raise TimeoutError
+    return left
+
+
+def _timed(keyword: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*args: Any) -> Any:
+        _time_left()
+        return keyword(*args)
+
+    return apply
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return regex.search(pattern, text, timeout=_time_left(), concurrent=True) is not None
+
+
+def _pattern(validator: Any, pattern: str, value: Any, schema: Any) -> Iterator[ValidationError]:
+    if isinstance(value, str) and not _matches(pattern, value):
+        yield ValidationError("does not match")
+
+
+def _pattern_properties(
+    validator: Any, patterns: dict[str, Any], value: Any, schema: Any
+) -> Iterator[ValidationError]:
+    for pattern, inner in patterns.items() if isinstance(value, dict) else ():
+        for name in value:
+            if _matches(pattern, name):
+                yield from validator.descend(value[name], inner, path=name)
+
+
+def _additional_properties(
+    validator: Any, inner: Any, value: Any, schema: Any
+) -> Iterator[ValidationError]:
+    for name in value if isinstance(value, dict) else ():
+        patterns = schema.get("patternProperties", ())
+        if name in schema.get("properties", ()) or any(_matches(p, name) for p in patterns):
+            continue
+        if inner is False:
+            yield ValidationError(f"{name!r} is not allowed")
+        else:
+            yield from validator.descend(value[name], inner, path=name)
+
+
+def _unique_items(
+    validator: Any, unique: bool, value: Any, schema: Any
+) -> Iterator[ValidationError]:
+    # The library compares every pair of objects.
+    if unique and isinstance(value, list) and len(set(map(payloads.canonical, value))) < len(value):
+        yield ValidationError("has repeated items")

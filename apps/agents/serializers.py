@@ -1,0 +1,88 @@
+from rest_framework import serializers
+
+from apps.agents.models import Level
+from apps.agents.tools import MAX_TOOLS
+from apps.core.serializers import Choice, Count, Input, Object, Output, Texts
+
+
+class AgentFields(Input):
+    capabilities = Texts(required=False, max_length=100)
+    max_concurrent_tasks = Count(min_value=1, max_value=10_000, required=False)
+    workspaces = Texts(required=False, max_length=100, help_text="Full paths of folders.")
+    level = Choice(Level.values, required=False, help_text="Admins only.")
+    observe = serializers.BooleanField(required=False, help_text="Admins only.")
+    may_name_owner = serializers.BooleanField(required=False)
+
+
+class AgentInput(AgentFields):
+    agent_id = serializers.CharField()
+    agent_name = serializers.CharField(source="name", max_length=200)
+    agent_type = serializers.CharField(source="type", max_length=100)
+
+
+class AgentChange(AgentFields):
+    agent_name = serializers.CharField(source="name", max_length=200, required=False)
+    is_active = serializers.BooleanField(required=False)
+
+
+class AgentOutput(Output):
+    agent_id = serializers.CharField(source="pk")
+    agent_name = serializers.CharField(source="name")
+    agent_type = serializers.CharField(source="type")
+    capabilities = Texts()
+    max_concurrent_tasks = serializers.IntegerField()
+    owner = serializers.CharField(source="owner.username")
+    may_name_owner = serializers.BooleanField()
+    workspaces = Texts()
+    level = serializers.ChoiceField(Level.values)
+    observe = serializers.BooleanField()
+    is_active = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+class NewAgentOutput(AgentOutput):
+    key = serializers.CharField(help_text="Shown this once.")
+
+
+class ToolsInput(Input):
+    tools = serializers.ListField(child=Object(), max_length=MAX_TOOLS, help_text="As in MCP.")
+
+
+class Overrides(Input):
+    readOnlyHint = serializers.BooleanField(required=False)
+    destructiveHint = serializers.BooleanField(required=False)
+    openWorldHint = serializers.BooleanField(required=False)
+
+
+class VerifyInput(Input):
+    names = Texts(required=False, max_length=MAX_TOOLS, help_text="All, if left out.")
+    fingerprints = serializers.DictField(
+        child=serializers.CharField(), required=False, help_text="By name: what was reviewed."
+    )
+    overrides = serializers.DictField(child=Overrides(), required=False)
+
+
+class AuthoriseInput(Input):
+    name = serializers.CharField(max_length=200)
+    classes = Texts(max_length=100, help_text="Glob patterns; `*` is every class.")
+
+
+class HintsOutput(Output):
+    read_only = serializers.BooleanField()  # type: ignore[assignment]
+    destructive = serializers.BooleanField()
+    open_world = serializers.BooleanField()
+
+
+class ToolOutput(Output):
+    name = serializers.CharField()
+    definition = Object()
+    fingerprint = serializers.CharField()
+    verified = serializers.BooleanField()
+    verified_by = serializers.CharField()
+    overrides = Object()
+    hints = HintsOutput(help_text="What the gate believes.")
+    auto_classes = Texts()
+
+
+class ToolsOutput(Output):
+    tools = ToolOutput(many=True)

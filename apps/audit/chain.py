@@ -1,0 +1,105 @@
+"""The hash chain: sealing new events into it, and checking it."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+from django.db.models import TextField
+from django.db.models.functions import Cast
+
+from apps.audit.models import ChainHead, Event
+from apps.core import db, payloads
+
+_BATCH = 500
+_FIELDS = ("kind", "actor_type", "actor", "subject_type", "subject_id", "agent_id")
+
+
+@dataclass(frozen=True)
+class Verification:
+    entries: int
+    head: str
+    unsealed: int
+    broken_at: int | None = None
+    problem: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.broken_at is None
+
+
+def seal() -> None:
+    """Writers never wait for the chain: it is extended here, under the head's lock."""
+    unsealed = Event.objects.filter(position=None).order_by("id")
+    more = unsealed.exists()
+    while more:
+        with db.atomic():
+            head, _ = db.locked(ChainHead.objects.all()).get_or_create(pk=1)
+            rows = []
+            for event in _with_stored_data(unsealed)[:_BATCH]:
+                head.position += 1
+                head.hash = _link(head.hash, head.position, event)
+                rows.append((head.position, head.hash, event.pk))
+            with connection.cursor() as cursor:
+                # The model refuses updates; this is the only one that the log ever gets.
+                sql = "UPDATE audit_event SET position = %s, hash = %s WHERE id = %s"
+                cursor.executemany(sql, rows)
+            head.save()
+        more = len(rows) == _BATCH
+
+
+def verify(*, anchor: str = "") -> Verification:
+    """Walk the chain up to its first fault. `anchor` is a head that an earlier check gave."""
+    # The newest entry is read before the head, which a sealer may advance but never trails.
+    newest = Event.objects.exclude(position=None).order_by("-position").first()
+    head = ChainHead.objects.filter(pk=1).first() or ChainHead()
+    unsealed = Event.objects.filter(position=None).count()
+    anchor_position = int(anchor.partition(":")[0] or 0)
+    reached = ChainHead()
+
+    def result(broken_at: int | None = None, problem: str = "") -> Verification:
+        return Verification(reached.position, str(reached), unsealed, broken_at, problem)
+
+    while reached.position < head.position:
+        batch = Event.objects.filter(position__gt=reached.position, position__lte=head.position)
+        events = list(_with_stored_data(batch.order_by("position"))[:_BATCH])
+        if not events:
+            break
+        for event in events:
+            position = reached.position + 1
+            if event.position != position:
+                return result(position, f"Entry {position} is missing.")
+            if event.hash != _link(reached.hash, position, event):
+                return result(position, f"Entry {position} ({event.kind}) was altered.")
+            reached.position, reached.hash = position, event.hash
+            if position == anchor_position and str(reached) != anchor:
+                return result(position, f"The log up to entry {position} was rewritten.")
+    following = reached.position + 1
+    if reached.position < max(head.position, anchor_position):
+        return result(following, f"Entry {following} is missing.")
+    if newest and (newest.position or 0) > head.position:
+        return result(following, f"Entry {following} lies beyond the head of the chain.")
+    if reached.hash != head.hash:
+        return result(reached.position, f"Entry {reached.position} does not match the head.")
+    return result()
+
+
+def _with_stored_data(events: Any) -> Any:
+    # Read as text: an altered row may no longer be JSON, and must be named rather than crash.
+    return events.defer("data").annotate(stored_data=Cast("data", TextField()))
+
+
+def _link(previous: str, position: int, event: Any) -> str:
+    entry = {name: getattr(event, name) for name in _FIELDS} | {
+        "previous": previous,
+        "position": position,
+        "created_at": event.created_at.isoformat(timespec="microseconds"),
+        "run_id": str(event.run_id) if event.run_id else None,
+        "seq": event.seq,
+        "data": _sha256(event.stored_data),
+    }
+    return _sha256(payloads.canonical(entry))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

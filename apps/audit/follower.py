@@ -1,0 +1,17 @@
+"""Passes sealed events to this process's bus, making up for any hint that never arrived."""
+
+from apps.audit.models import ChainHead, Event
+from apps.audit.services import hint
+from apps.core.bus import bus
+
+
+class Follower:
+    def __init__(self) -> None:
+        self._position: int = ChainHead.objects.values_list("position", flat=True).first() or 0
+
+    def catch_up(self) -> None:
+        # Positions have no gaps and commit in order; ids promise neither.
+        later = Event.objects.filter(position__gt=self._position).order_by("position")
+        for event in later.defer("data")[:5000]:
+            bus.deliver(*hint(event))
+            self._position = event.position or 0

@@ -1,0 +1,95 @@
+"""Wakes whoever waits on a topic in this process.
+
+A hint says only that something changed. Its receiver reads the database to learn what, so a
+hint that is late or repeated does no harm.
+"""
+
+import asyncio
+import threading
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+_REMEMBERED = 8192
+
+
+class Listener:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._woken = asyncio.Event()
+        self._heard: list[str] = []
+
+    def wake(self, hint_id: str = "") -> None:
+        # The loop is closed while a server shuts down.
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._hear, hint_id)
+
+    async def wait(self, seconds: float) -> list[str]:
+        """The hints heard since the last wait; none if the time ran out."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._woken.wait()
+        self._woken.clear()
+        heard, self._heard = self._heard, []
+        return heard
+
+    def _hear(self, hint_id: str) -> None:
+        self._heard.append(hint_id)
+        self._woken.set()
+
+
+@dataclass(frozen=True)
+class _Hint:
+    mark: int
+    topics: frozenset[str]
+
+
+class Bus:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._listeners: defaultdict[str, set[Listener]] = defaultdict(set)
+        self._recent: OrderedDict[str, _Hint] = OrderedDict()
+        self.mark = 0
+
+    def deliver(self, hint_id: str, topics: Iterable[str]) -> None:
+        """Callable from any thread. A hint that arrives by several routes counts once."""
+        with self._lock:
+            if hint_id in self._recent:
+                return
+            self.mark += 1
+            hint = self._recent[hint_id] = _Hint(self.mark, frozenset(topics))
+            if len(self._recent) > _REMEMBERED:
+                self._recent.popitem(last=False)
+            listeners = set[Listener]().union(*(self._listeners.get(t, ()) for t in hint.topics))
+        for listener in listeners:
+            listener.wake(hint_id)
+
+    @contextmanager
+    def listen(self, topics: Iterable[str], *, since: int | None = None) -> Iterator[Listener]:
+        """`since` is the `mark` from before a read, so that no hint falls between the two."""
+        listener, wanted = Listener(), frozenset(topics)
+        with self._lock:
+            for topic in wanted:
+                self._listeners[topic].add(listener)
+            if since is not None and self._missed(wanted, since):
+                listener.wake()
+        try:
+            yield listener
+        finally:
+            with self._lock:
+                for topic in wanted:
+                    self._listeners[topic].discard(listener)
+                    if not self._listeners[topic]:
+                        del self._listeners[topic]
+
+    def _missed(self, topics: frozenset[str], since: int) -> bool:
+        for hint in reversed(self._recent.values()):
+            if hint.mark <= since:
+                return False
+            if hint.topics & topics:
+                return True
+        return self.mark - since > _REMEMBERED
+
+
+bus = Bus()

@@ -1,0 +1,86 @@
+"""Carries hints between processes over the Redis channel layer, off the caller's thread."""
+
+import asyncio
+import logging
+import threading
+from contextlib import suppress
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from channels.layers import get_channel_layer
+from django.conf import settings
+
+from apps.core.bus import bus
+
+logger = logging.getLogger(__name__)
+
+
+def publish(hint_id: str, topics: list[str]) -> None:
+    bus.deliver(hint_id, topics)
+    if settings.WISHUB_REDIS_URL:
+        _relay().send(hint_id, topics)
+
+
+def listen() -> None:
+    """Start passing other processes' hints to this one's bus."""
+    if settings.WISHUB_REDIS_URL:
+        _relay().listen()
+
+
+class _Relay:
+    def __init__(self) -> None:
+        self._layer: Any = get_channel_layer()
+        # Redis channels ignore the database number, so two hubs on one Redis would share them.
+        self._group = f"hints.{urlsplit(settings.WISHUB_REDIS_URL).path.strip('/') or 0}"
+        self._loop = asyncio.new_event_loop()
+        self._outbox: asyncio.Queue[tuple[str, list[str]]] = asyncio.Queue(10_000)
+        self._tasks = [asyncio.run_coroutine_threadsafe(self._send_all(), self._loop)]
+        threading.Thread(target=self._loop.run_forever, name="wishub-relay", daemon=True).start()
+
+    def send(self, hint_id: str, topics: list[str]) -> None:
+        self._loop.call_soon_threadsafe(self._enqueue, hint_id, topics)
+
+    def listen(self) -> None:
+        self._tasks.append(asyncio.run_coroutine_threadsafe(self._receive_all(), self._loop))
+
+    def _enqueue(self, hint_id: str, topics: list[str]) -> None:
+        # Every server also follows the audit log, which makes up for a dropped hint.
+        with suppress(asyncio.QueueFull):
+            self._outbox.put_nowait((hint_id, topics))
+
+    async def _send_all(self) -> None:
+        while True:
+            hints = [await self._outbox.get()]
+            hints += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
+            try:
+                async with asyncio.timeout(5):
+                    await self._layer.group_send(self._group, {"type": "hints", "hints": hints})
+            except Exception as error:
+                await self._back_off(error)
+
+    async def _receive_all(self) -> None:
+        while True:
+            try:
+                channel = await self._layer.new_channel()
+                await self._layer.group_add(self._group, channel)
+                while True:
+                    for hint_id, topics in (await self._layer.receive(channel))["hints"]:
+                        bus.deliver(hint_id, topics)
+            except Exception as error:
+                with suppress(Exception):
+                    await self._layer.flush()
+                await self._back_off(error)
+
+    async def _back_off(self, error: Exception) -> None:
+        logger.warning("Redis is unavailable, so live updates are slower: %r", error)
+        await asyncio.sleep(2)
+
+
+_starting = threading.Lock()
+_only_relay = cache(_Relay)
+
+
+def _relay() -> _Relay:
+    with _starting:
+        return _only_relay()

@@ -1,0 +1,170 @@
+"""The building blocks of request and response shapes."""
+
+from collections.abc import Callable, Mapping
+from decimal import ROUND_UP, Decimal
+from functools import cache
+from typing import Any
+
+from django.db.models import QuerySet
+from rest_framework import serializers
+
+from apps.core import limits, payloads
+
+Shape = type[serializers.Serializer[Any]]
+
+
+class Input(serializers.Serializer[Any]):
+    """Refuses unknown fields, and reads null in an optional field as "not given"."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping):
+            if unknown := [name for name in data if name not in self.fields]:
+                names = [payloads.shorten(payloads.storable(name), 80) for name in unknown[:20]]
+                raise serializers.ValidationError(dict.fromkeys(names, "Unknown field."))
+            data = {
+                name: value
+                for name, value in data.items()
+                if value is not None or self.fields[name].required or self.fields[name].allow_null
+            }
+        return super().to_internal_value(data)
+
+
+class Output(serializers.Serializer[Any]):
+    pass
+
+
+class Anything(serializers.JSONField):
+    """Any JSON. It came through the parser, so it needs no second check."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return data
+
+
+class Object(serializers.DictField):
+    """A JSON object that people must be able to read exactly as it is."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, dict):
+            self.fail("not_a_dict", input_type=type(data).__name__)
+        if not payloads.is_storable(data):
+            raise serializers.ValidationError("NUL characters and lone surrogates are not allowed.")
+        return data
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+class Report(serializers.CharField):
+    """Text that an agent passes on. It is repaired rather than refused, so that none is lost."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(allow_blank=True, trim_whitespace=False, **kwargs)
+
+    def to_internal_value(self, data: Any) -> Any:
+        return payloads.storable(super().to_internal_value(data))
+
+
+class Texts(serializers.ListField):
+    child = serializers.CharField(max_length=4096)
+
+
+class Choice(serializers.ChoiceField):
+    default_error_messages = {"invalid_choice": "Must be one of: {choices}."}
+
+    def fail(self, key: str, **kwargs: Any) -> Any:
+        super().fail(key, choices=", ".join(map(str, self.choices)), **kwargs)
+
+
+class Number(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        number = super().to_internal_value(data)
+        # "nan" passes every range check.
+        if isinstance(data, bool) or number != number:
+            self.fail("invalid")
+        return number
+
+
+class Dollars(Number):
+    """Any number is taken, since a computed cost often has more digits than are stored."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(min_value=0, max_value=10**9, **kwargs)
+
+    def to_internal_value(self, data: Any) -> Any:
+        number = super().to_internal_value(data)
+        self.run_validators(number)
+        return Decimal(str(number)).quantize(Decimal("0.000001"), ROUND_UP)
+
+
+class Count(serializers.IntegerField):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{"min_value": 0, "max_value": limits.MAX_INTEGER} | kwargs)
+
+
+class Nothing(Input):
+    pass
+
+
+class PageQuery(Input):
+    limit = Count(min_value=1, max_value=limits.MAX_PAGE_SIZE, default=limits.PAGE_SIZE)
+    offset = Count(default=0)
+
+
+class WaitQuery(Input):
+    wait = Number(min_value=0, max_value=limits.WAIT_SECONDS, default=0)
+
+
+@cache
+def _instance(shape: Shape) -> serializers.Serializer[Any]:
+    # Building a serializer costs more than using it, and these two uses leave no state behind.
+    return shape()
+
+
+def field_names(shape: Shape) -> list[str]:
+    return list(_instance(shape).fields)
+
+
+def parse(shape: Shape, data: Any) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise serializers.ValidationError("The request must be a JSON object.")
+    return dict(_instance(shape).run_validation(data))
+
+
+def present(shape: Shape, thing: Any) -> dict[str, Any]:
+    return _instance(shape).to_representation(thing)
+
+
+def present_page(shape: Shape, rows: QuerySet[Any], *, limit: int, offset: int) -> dict[str, Any]:
+    return paginate(
+        rows, lambda page: [present(shape, row) for row in page], limit=limit, offset=offset
+    )
+
+
+def paginate(
+    rows: QuerySet[Any], show: Callable[[list[Any]], list[Any]], *, limit: int, offset: int
+) -> dict[str, Any]:
+    items = show(list(rows[offset : offset + limit]))
+    total = rows.count()
+    has_more = offset + len(items) < total
+    return {
+        "total": total,
+        "count": len(items),
+        "offset": offset,
+        "items": items,
+        "has_more": has_more,
+        "next_offset": offset + len(items) if has_more else None,
+    }
+
+
+@cache
+def page_of(shape: Shape) -> Shape:
+    """What `present_page` returns, for the OpenAPI schema."""
+    fields = {
+        "total": serializers.IntegerField(),
+        "count": serializers.IntegerField(),
+        "offset": serializers.IntegerField(),
+        "items": shape(many=True),
+        "has_more": serializers.BooleanField(),
+        "next_offset": serializers.IntegerField(allow_null=True),
+    }
+    return type(shape.__name__.removesuffix("Output") + "Page", (Output,), fields)

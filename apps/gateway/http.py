@@ -1,0 +1,95 @@
+"""Serves Django from the fixed threads.
+
+Django's own ASGI handler starts a thread, and so a database connection, for each request. This
+one runs a request's whole middleware chain in one turn on the pool, and gives the thread back
+while a body arrives or a long poll waits.
+"""
+
+import asyncio
+import io
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any
+
+from django.core.handlers.asgi import ASGIRequest
+from django.core.handlers.base import BaseHandler
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+
+from apps.core import limits, pool, waiting
+from apps.core.errors import Invalid
+from apps.core.failures import error_response
+
+Receive = Callable[[], Awaitable[dict[str, Any]]]
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+
+_CHUNK_BYTES = 256 * 1024
+
+
+class HTTPHandler(BaseHandler):
+    def __init__(self) -> None:
+        self.load_middleware(is_async=False)
+
+    async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        body = bytearray()
+        while True:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return
+            body += message.get("body", b"")
+            if len(body) > limits.BODY_BYTES:
+                return await _send(error_response(limits.body_too_large()), send)
+            if not message.get("more_body"):
+                break
+        serving = asyncio.ensure_future(self._serve(scope, bytes(body), send))
+        gone = asyncio.ensure_future(receive())
+        try:
+            # A poll must end with its client, or it would claim an action for nobody.
+            await asyncio.wait([serving, gone], return_when=asyncio.FIRST_COMPLETED)
+            if serving.done():
+                serving.result()
+        finally:
+            serving.cancel()
+            gone.cancel()
+
+    async def _serve(self, scope: dict[str, Any], body: bytes, send: Send) -> None:
+        await _send(await waiting.settle(lambda: self._respond(scope, body)), send)
+
+    def _respond(
+        self, scope: dict[str, Any], body: bytes
+    ) -> tuple[HttpResponseBase, waiting.Hold | None]:
+        try:
+            request = ASGIRequest(scope, io.BytesIO(body))
+        except (ValueError, LookupError):
+            return error_response(Invalid("The address or a header cannot be decoded.")), None
+        # A chunked body has no length, and without one it would be read as empty.
+        request.META["CONTENT_LENGTH"] = str(len(body))
+        response = self.get_response(request)
+        return response, getattr(response, "hold", None)
+
+
+async def _send(response: HttpResponseBase, send: Send) -> None:
+    if isinstance(response, HttpResponse):
+        response["Content-Length"] = len(response.content)
+    headers = [(name.encode("ascii"), value.encode("latin1")) for name, value in response.items()]
+    headers += [
+        (b"Set-Cookie", c.OutputString().encode("ascii")) for c in response.cookies.values()
+    ]
+    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+    if isinstance(response, HttpResponse):
+        await send({"type": "http.response.body", "body": response.content})
+    elif isinstance(response, StreamingHttpResponse):
+        parts = iter(response)
+        try:
+            while chunk := await pool.run(lambda: _gather(parts)):
+                await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            await send({"type": "http.response.body"})
+        finally:
+            await pool.run(response.close)
+
+
+def _gather(parts: Iterator[bytes]) -> bytes:
+    chunk = bytearray()
+    for part in parts:
+        chunk += part
+        if len(chunk) >= _CHUNK_BYTES:
+            break
+    return bytes(chunk)

@@ -1,0 +1,101 @@
+"""What a socket can subscribe to. Each stream yields payloads for as long as it is read."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db import InterfaceError, OperationalError
+
+from apps.audit import services as audit
+from apps.core import pool
+from apps.core.access import Caller, Role
+from apps.core.bus import Listener, bus
+from apps.core.errors import NotFound
+from apps.core.serializers import present
+from apps.runs import selectors as runs
+from apps.runs.serializers import RunEventOutput
+
+T = TypeVar("T")
+Stream = AsyncIterator[dict[str, Any]]
+
+_BATCH = 200
+# In case neither Redis nor the sealer is there to pass a hint on.
+_RECHECK_SECONDS = 15
+_ACTIVITY_PAUSE_SECONDS = 0.5
+
+
+def check(name: str, reader: Caller) -> None:
+    if name in ("inbox", "activity"):
+        reader.require(Role.VIEWER)
+    else:
+        runs.run(reader, _run_id(name))
+
+
+@contextmanager
+def open_stream(name: str, *, after: int) -> Iterator[Stream]:
+    """Listening starts here, before the first read, so that nothing falls in between."""
+    if name == "inbox":
+        with bus.listen(["approval"]) as listener:
+            yield _inbox(listener)
+    elif name == "activity":
+        with bus.listen(["approval", "run", "action", "note", "agent"]) as listener:
+            yield _activity(listener)
+    else:
+        run_id = _run_id(name)
+        with bus.listen([f"runs/{run_id}"]) as listener:
+            yield _run_events(listener, run_id, after)
+
+
+async def _run_events(listener: Listener, run_id: UUID, after: int) -> Stream:
+    def read(after: int) -> list[dict[str, Any]]:
+        events = runs.events(run_id, after=after)[:_BATCH]
+        return [present(RunEventOutput, event) | {"run_id": str(run_id)} for event in events]
+
+    while True:
+        events = await _patiently(partial(read, after))
+        for event in events:
+            yield event
+            after = event["seq"]
+        if len(events) < _BATCH:
+            await listener.wait(_RECHECK_SECONDS)
+
+
+async def _inbox(listener: Listener) -> Stream:
+    def read(hints: list[str]) -> list[dict[str, Any]]:
+        return [
+            {"approval_id": event.subject_id, "agent_id": event.agent_id, "event": event.kind}
+            | {name: event.data[name] for name in ("kind", "status", "revision")}
+            for event in audit.hinted(hints)
+        ]
+
+    while True:
+        if hints := await listener.wait(_RECHECK_SECONDS):
+            for change in await _patiently(partial(read, hints)):
+                yield change
+
+
+async def _activity(listener: Listener) -> Stream:
+    while True:
+        if hints := await listener.wait(_RECHECK_SECONDS):
+            yield {"changes": len(hints)}
+            await asyncio.sleep(_ACTIVITY_PAUSE_SECONDS)
+
+
+async def _patiently(read: Callable[[], T]) -> T:
+    while True:
+        try:
+            return await pool.run(read)
+        except (OperationalError, InterfaceError):
+            await asyncio.sleep(1)
+
+
+def _run_id(name: str) -> UUID:
+    try:
+        if not name.startswith("runs/"):
+            raise ValueError
+        return UUID(name.removeprefix("runs/"))
+    except ValueError:
+        raise NotFound("The streams are inbox, activity and runs/ID.") from None

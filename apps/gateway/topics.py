@@ -1,0 +1,43 @@
+"""Runs an agent's REST operations for the socket. A topic is the route's operation id."""
+
+from functools import cache
+from typing import Any
+
+from django.urls import URLPattern, get_resolver
+
+from apps.core import payloads
+from apps.core.access import AGENT, Caller
+from apps.core.api import Operation, View, operations
+from apps.core.errors import Invalid, NotFound
+from apps.core.serializers import field_names
+from apps.core.waiting import Answer, Hold
+
+
+@cache
+def _routes() -> dict[str, tuple[URLPattern, Operation]]:
+    return {
+        operation.name: (pattern, operation)
+        for _verb, pattern, operation in operations(get_resolver().url_patterns)
+        if AGENT in operation.roles
+    }
+
+
+def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, Hold | None]:
+    """The payload is the route's body, with the ids of its path and its query beside it."""
+    if topic not in _routes():
+        raise NotFound(f"There is no topic {payloads.shorten(topic, 80)}.", code="unknown_topic")
+    pattern, operation = _routes()[topic]
+    caller.require(*operation.roles)
+    body = dict(payload)
+    path = {}
+    for name, converter in pattern.pattern.converters.items():
+        value = body.pop(name, caller.name if name == "agent_id" else None)
+        try:
+            if not isinstance(value, str) or not payloads.is_storable(value):
+                raise ValueError
+            path[name] = converter.to_python(value)
+        except ValueError:
+            raise Invalid(f"{name}: A valid id is required.") from None
+    query = {name: body.pop(name) for name in field_names(operation.query) if name in body}
+    result = operation.run(View(), caller, path, query, body)
+    return (result.data, result.hold) if isinstance(result, Answer) else (result, None)

@@ -1,0 +1,71 @@
+"""The sentences that explain a risk or a verdict. Codes are stored, so each reader gets a language."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+DIMENSIONS = {
+    "scope": _("Scope"),
+    "dependencies": _("Dependencies"),
+    "reversibility": _("Reversibility"),
+    "security": _("Security"),
+    "clarity": _("Clarity"),
+}
+
+TRIGGERS = {
+    "high_cost": _("High cost"),
+    "external_api_write": _("External write"),
+    "irreversible_action": _("Irreversible"),
+    "low_confidence": _("Low confidence"),
+    "new_tool": _("Unverified tool"),
+    "sensitive_data": _("Sensitive data"),
+    "out_of_bounds": _("Out of bounds"),
+}
+
+_SENTENCES = {
+    # Risk
+    "targets": _("It acts on %(count)s targets."),
+    "wildcard": _("It uses a wildcard."),
+    "recursive": _("It is recursive."),
+    "unverified": _("Nobody has verified this definition of the tool."),
+    "open_world": _("The tool reaches outside systems."),
+    "assumed_destructive": _("An unverified tool is assumed to be destructive."),
+    "destructive": _("It can delete or overwrite."),
+    "unknown_program": _("It runs a program, which may do anything."),
+    "open_world_write": _("It writes to an outside system, where nothing can be taken back."),
+    "additive": _("It adds something, and destroys nothing."),
+    "in_workspace": _("It changes files inside the workspace, where they can be restored."),
+    "found": _("Found in %(where)s: %(label)s."),
+    "credential": _("Found in %(where)s: %(label)s. Let the tool read $%(variable)s instead."),
+    "sensitive_path": _("%(path)s is a sensitive path: %(label)s."),
+    "injection": _("Signs of prompt injection in %(where)s: “%(passage)s”"),
+    "confidence": _("The agent's confidence is %(confidence)s."),
+    "declared": _("The agent itself rated this %(points)s."),
+    "high_cost": _("The estimated cost is $%(cost)s."),
+    "outside_workspace": _("%(path)s is outside the workspace."),
+    "relative_path": _("%(path)s is not a full path, so it may be outside the workspace."),
+    "linked_outside": _("%(path)s leads to %(real)s, outside the workspace."),
+    "force_push": _("It is a force push."),
+    "unparsable": _("The command cannot be parsed."),
+    # Verdict
+    "run_ended": _("The run has ended."),
+    "run_stopped": _("The run was stopped."),
+    "run_held": _("It waits until the run resumes."),
+    "schema": _("The arguments do not fit the tool's schema. %(problem)s"),
+    "critical_risk": _("A risk of 9 or more always needs full approval."),
+    "schema_unchecked": _("The arguments could not be checked against the tool's schema."),
+    "tool_changed": _("The tool's definition changed after this call was allowed."),
+    "repeat": _("It repeats a call that a person rejected or edited."),
+    "level_allows": _("Level %(level)s lets it run alone."),
+    "level_asks": _("Level %(level)s does not let it run alone."),
+    "watched": _("An operator was watching, so level supervise lets it run alone."),
+    "authorised": _("It is authorised for level auto, and the tool reports an undo."),
+}
+
+
+def sentence(code: str, facts: Mapping[str, Any]) -> str:
+    if "label" in facts:
+        facts = {**facts, "label": gettext(facts["label"])}
+    return _SENTENCES[code] % facts

@@ -1,0 +1,21 @@
+from django.urls import path
+
+from apps.runs.api import actions, runs
+
+urlpatterns = [
+    path("runs", runs.RunsView.as_view()),
+    path("runs/<uuid:run_id>", runs.RunView.as_view()),
+    path("runs/<uuid:run_id>/actions", actions.ActionsView.as_view()),
+    path("runs/<uuid:run_id>/events", runs.EventsView.as_view()),
+    path("runs/<uuid:run_id>/finish", runs.FinishView.as_view()),
+    path("runs/<uuid:run_id>/control", runs.ControlView.as_view()),
+    path("runs/<uuid:run_id>/watch", runs.WatchView.as_view()),
+    path("runs/<uuid:run_id>/questions", runs.QuestionsView.as_view()),
+    path("runs/<uuid:run_id>/hand-over", runs.HandOverView.as_view()),
+    path("runs/<uuid:run_id>/messages", runs.MessagesView.as_view()),
+    path("runs/<uuid:run_id>/messages/acknowledge", runs.AcknowledgeView.as_view()),
+    path("actions/<uuid:action_id>", actions.ActionView.as_view()),
+    path("actions/<uuid:action_id>/result", actions.ResultView.as_view()),
+    path("actions/<uuid:action_id>/withdraw", actions.WithdrawView.as_view()),
+    path("actions/<uuid:action_id>/resolve", actions.ResolveView.as_view()),
+]

@@ -1,0 +1,60 @@
+from typing import Any
+from uuid import UUID
+
+from apps.core.access import AGENT, Caller, Role
+from apps.core.api import View, route
+from apps.core.serializers import PageQuery, WaitQuery, page_of, present_page
+from apps.runs import replies, selectors
+from apps.runs.api import inputs
+from apps.runs.models import UNCLAIMED
+from apps.runs.serializers import ActionOutput, ActionReply
+from apps.runs.services import gate, results
+
+
+class ActionsView(View):
+    @route("actions.list", who=(Role.VIEWER, AGENT), query=PageQuery, returns=page_of(ActionOutput))
+    def get(self, caller: Caller, run_id: UUID, **page: int) -> Any:
+        """A run's actions, oldest first, with secrets masked."""
+        actions = selectors.actions(caller, run=selectors.run(caller, run_id))
+        return present_page(ActionOutput, actions, **page)
+
+    @route(
+        "actions.propose", who=AGENT, query=WaitQuery, body=inputs.ActionInput, returns=ActionReply
+    )
+    def post(self, caller: Caller, wait: float, **call: Any) -> Any:
+        """Propose a call, wait for the answer and claim it. Repeat the request to keep waiting."""
+        action, execute = gate.propose(actor=caller, **call)
+        return replies.waiting(
+            action.run,
+            replies.whole_action(action) | {"execute": execute},
+            seconds=wait if action.status in UNCLAIMED else 0,
+            topic=f"action/{action.pk}",
+        )
+
+
+class ActionView(View):
+    @route("actions.get", who=(Role.VIEWER, AGENT), returns=ActionReply)
+    def get(self, caller: Caller, action_id: UUID) -> Any:
+        """One action. Reading never claims it."""
+        return replies.action_for(caller, selectors.action(caller, action_id))
+
+
+class ResultView(View):
+    @route("actions.result", who=AGENT, body=inputs.ResultInput, returns=ActionReply)
+    def post(self, caller: Caller, **result: Any) -> Any:
+        """Report what the tool did."""
+        return replies.action_for(caller, results.report(actor=caller, **result))
+
+
+class WithdrawView(View):
+    @route("actions.withdraw", who=AGENT, body=inputs.WithdrawInput, returns=ActionReply)
+    def post(self, caller: Caller, **which: Any) -> Any:
+        """Take back a call that has not started."""
+        return replies.action_for(caller, gate.withdraw(actor=caller, **which))
+
+
+class ResolveView(View):
+    @route("actions.resolve", who=Role.OPERATOR, body=inputs.ResolveInput, returns=ActionOutput)
+    def post(self, caller: Caller, **finding: Any) -> Any:
+        """Say whether an `unknown` action happened."""
+        return replies.action_for(caller, results.resolve(actor=caller, **finding))

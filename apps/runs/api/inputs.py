@@ -1,0 +1,139 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from apps.approvals.models import Priority
+from apps.core import payloads
+from apps.core.serializers import (
+    Anything,
+    Choice,
+    Count,
+    Dollars,
+    Input,
+    Number,
+    Object,
+    PageQuery,
+    Report,
+    Texts,
+    WaitQuery,
+)
+from apps.runs.models import RunStatus
+from apps.runs.services.control import COMMANDS
+from apps.runs.services.lifecycle import NOTES
+
+
+def _token(**kwargs: Any) -> serializers.CharField:
+    return serializers.CharField(max_length=200, trim_whitespace=False, **kwargs)
+
+
+class RunInput(Input):
+    title = serializers.CharField(max_length=2000, help_text="Its first 200 characters are kept.")
+    task_type = serializers.CharField(max_length=100, required=False)
+    owner = serializers.CharField(max_length=150, required=False)
+    key = _token(required=False, help_text="A retry with the same key returns the same run.")
+    conversation = _token(required=False, help_text="Returns this conversation's open run.")
+
+
+class RunQuery(PageQuery):
+    status = Choice(RunStatus.values, required=False)
+    agent_id = serializers.CharField(required=False)
+
+
+class EventQuery(PageQuery):
+    after = Count(default=0)
+
+
+class NoteInput(Input):
+    kind = Choice(NOTES)
+    text = Report(required=False)
+    progress = Number(min_value=0, max_value=1, required=False)
+    data = Anything(required=False)  # type: ignore[assignment]
+
+
+class FinishInput(Input):
+    ok = serializers.BooleanField()
+    output = Anything(required=False)
+
+
+class ControlInput(Input):
+    command = Choice(COMMANDS)
+    message = serializers.CharField(required=False, allow_blank=True, max_length=10_000)
+    tool = _token(required=False)
+    arguments = Object(required=False)
+
+
+class WatchInput(Input):
+    watching = serializers.BooleanField(default=True)
+
+
+class Deadline(Input):
+    priority = Choice(Priority.values, required=False)
+    timeout_seconds = Number(min_value=0.001, max_value=10**9, required=False)
+
+
+class QuestionInput(Deadline):
+    key = _token()
+    question = serializers.CharField(max_length=10_000)
+    options = Texts(required=False, max_length=20)
+
+
+class HandOverInput(Input):
+    reason = serializers.CharField(max_length=10_000)
+
+
+class MessageQuery(WaitQuery):
+    known_status = Choice(RunStatus.values, required=False, help_text="A change ends the wait.")
+
+
+class AcknowledgeInput(Input):
+    message_ids = serializers.ListField(child=serializers.IntegerField(), max_length=1000)
+
+
+class DeclaredRisk(Input):
+    scope = Count(max_value=2, required=False)
+    dependencies = Count(max_value=2, required=False)
+    reversibility = Count(max_value=2, required=False)
+    security = Count(max_value=2, required=False)
+    clarity = Count(max_value=2, required=False)
+
+
+class ActionInput(Deadline):
+    key = _token(help_text="Names the call within its run.")
+    claim = _token(help_text="Random, and new for each invocation.")
+    tool = _token()
+    arguments = Object()
+    estimated_cost = Dollars(required=False)
+    confidence = Number(min_value=0, max_value=1, required=False)
+    rationale = Report(required=False, max_length=100_000)
+    risk = DeclaredRisk(source="declared_risk", required=False)
+    resolved_paths = Object(required=False, help_text="Where each path really leads.")
+
+    def validate_resolved_paths(self, paths: dict[str, Any]) -> dict[str, Any]:
+        if len(paths) > 1000 or not all(isinstance(path, str) for path in paths.values()):
+            raise serializers.ValidationError("It maps up to 1000 paths to paths.")
+        return paths
+
+
+class UndoInput(Input):
+    tool = _token()
+    arguments = Object(default=dict)
+
+
+class ResultInput(Input):
+    claim = _token()
+    ok = serializers.BooleanField()
+    output = Anything(required=False)
+    error = Anything(required=False, help_text="Text. Other JSON is stored as its text.")
+    cost = Dollars(required=False)
+    undo = UndoInput(required=False)
+
+    def validate_error(self, error: Any) -> str:
+        return error if isinstance(error, str) else payloads.dumps(error)
+
+
+class WithdrawInput(Input):
+    claim = _token(required=False)
+
+
+class ResolveInput(Input):
+    happened = serializers.BooleanField()

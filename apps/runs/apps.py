@@ -1,0 +1,20 @@
+from django.apps import AppConfig
+
+
+class RunsConfig(AppConfig):
+    name = "apps.runs"
+    label = "runs"
+
+    def ready(self) -> None:
+        from apps.agents import hooks
+        from apps.approvals import handlers
+        from apps.core import sweeps
+        from apps.runs.services import action_approvals, control, gate, lifecycle, questions
+
+        handlers.register(gate.KIND, action_approvals.ActionApproval())
+        handlers.register(questions.KIND, questions.QuestionApproval())
+        handlers.register(control.HAND_OVER, questions.HandOverApproval())
+        # Before the other hooks, which lock approvals: runs come first in the lock order.
+        hooks.deactivated.insert(0, control.stop_all)
+        sweeps.register(gate.expire_unclaimed)
+        sweeps.register(lifecycle.end_idle, every=2)

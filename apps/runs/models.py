@@ -1,0 +1,247 @@
+import uuid
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.accounts.models import User
+from apps.agents.models import Agent
+from apps.approvals.models import Approval, Priority
+from apps.core import payloads
+from apps.core.fields import ExactJSONField
+from apps.policy import reasons
+from apps.safety import storage
+
+
+class RunStatus(models.TextChoices):
+    RUNNING = "running", _("Running")
+    PAUSED = "paused", _("Paused")
+    TAKEN_OVER = "taken_over", _("Taken over")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
+    STOPPED = "stopped", _("Stopped")
+
+
+class ActionStatus(models.TextChoices):
+    PENDING = "pending", _("Waiting")
+    APPROVED = "approved", _("Approved")
+    EXECUTING = "executing", _("Executing")
+    SUCCEEDED = "succeeded", _("Succeeded")
+    FAILED = "failed", _("Failed")
+    UNKNOWN = "unknown", _("Outcome unknown")
+    REJECTED = "rejected", _("Rejected")
+    EXPIRED = "expired", _("Expired")
+    CANCELLED = "cancelled", _("Cancelled")
+    DENIED = "denied", _("Denied")
+
+
+OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.TAKEN_OVER)
+UNCLAIMED = (ActionStatus.PENDING, ActionStatus.APPROVED)
+
+
+class Run(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="runs")
+    title = models.CharField(max_length=200)
+    task_type = models.CharField(max_length=100, default="general")
+    key = models.CharField(max_length=200, blank=True)
+    conversation = models.CharField(max_length=200, blank=True)
+    status = models.CharField(max_length=16, choices=RunStatus, default=RunStatus.RUNNING)
+    # Who last changed the status, and why.
+    changed_by = models.CharField(max_length=150, blank=True)
+    changed_at = models.DateTimeField(default=timezone.now)
+    reason = models.TextField(blank=True)
+    # False from a person's command until the agent has been told of it.
+    acknowledged = models.BooleanField(default=True)
+    # A stop that still holds for the rest of the conversation.
+    blocks_conversation = models.BooleanField(default=False)
+    watched_until = models.DateTimeField(null=True, blank=True)
+    step = models.CharField(max_length=300, blank=True)
+    progress = models.FloatField(null=True, blank=True)
+    plan = models.JSONField(default=list, blank=True)
+    output = ExactJSONField(null=True, blank=True)
+    last_seq = models.PositiveIntegerField(default=0)
+    # Saves the gate a query for messages that are nearly never there.
+    has_messages = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    active_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = _("run")
+        verbose_name_plural = _("runs")
+        ordering = ["-created_at"]
+        indexes = [
+            models.Index(fields=["agent", "created_at"], name="run_agent"),
+            models.Index(fields=["status", "changed_at"], name="run_status"),
+            models.Index(fields=["agent", "conversation"], name="run_conversation"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "key"], condition=~Q(key=""), name="run_key"),
+            models.UniqueConstraint(
+                fields=["agent", "conversation"],
+                condition=~Q(conversation="") & Q(status__in=[str(status) for status in OPEN]),
+                name="run_one_open_per_conversation",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_watched(self) -> bool:
+        return self.watched_until is not None and self.watched_until > timezone.now()
+
+
+class Action(models.Model):
+    """One tool call. `arguments`, `output` and `error` are masked; `sealed_*` hold them whole."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="actions", db_index=False)
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="actions", db_index=False)
+    key = models.CharField(max_length=200)
+    tool = models.CharField(max_length=200)
+    # Of the tool and the arguments as the agent sent them. An edit leaves it alone.
+    request_digest = models.CharField(max_length=64)
+    arguments = ExactJSONField()
+    sealed_arguments = models.TextField(blank=True)
+    # With `preview`, it lets a list leave the large columns unread.
+    summary = models.CharField(max_length=200, blank=True)
+    original_arguments = ExactJSONField(null=True, blank=True)
+    # The person who had it called by hand.
+    called_by = models.CharField(max_length=150, blank=True)
+
+    estimated_cost = models.DecimalField(max_digits=16, decimal_places=6, null=True, blank=True)
+    confidence = models.FloatField(null=True, blank=True)
+    rationale = models.TextField(blank=True)
+    declared_risk = ExactJSONField(default=dict)
+    resolved_paths = ExactJSONField(default=dict)
+    priority = models.CharField(max_length=16, choices=Priority, default=Priority.NORMAL)
+    timeout_seconds = models.FloatField(null=True, blank=True)
+
+    # The definition that it was judged under; empty for a tool never announced.
+    fingerprint = models.CharField(max_length=64, blank=True)
+    call_class = models.CharField(max_length=300, blank=True)
+    risk = ExactJSONField(default=dict)
+    verdict = ExactJSONField(default=dict)
+    approval = models.ForeignKey(Approval, models.PROTECT, null=True, blank=True, related_name="+")
+    # The outcome that put it before a person who then rejected or edited it.
+    contested = models.CharField(max_length=16, blank=True)
+
+    status = models.CharField(max_length=16, choices=ActionStatus, default=ActionStatus.PENDING)
+    decided_by = models.CharField(max_length=150, blank=True)
+    comment = models.TextField(blank=True)
+    claim = models.CharField(max_length=200, blank=True)
+    claim_by = models.DateTimeField(null=True, blank=True)
+    output = ExactJSONField(null=True, blank=True)
+    preview = models.CharField(max_length=200, blank=True)
+    error = models.TextField(blank=True)
+    undo = ExactJSONField(null=True, blank=True)
+    sealed_result = models.TextField(blank=True)
+    output_truncated = models.BooleanField(default=False)
+    cost = models.DecimalField(max_digits=16, decimal_places=6, null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    started_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = _("action")
+        verbose_name_plural = _("actions")
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="action_key")]
+        indexes = [
+            models.Index(fields=["run", "created_at"], name="action_run"),
+            models.Index(fields=["run", "request_digest", "contested"], name="action_repeat"),
+            models.Index(fields=["agent", "tool", "created_at"], name="action_tool"),
+            models.Index(fields=["status", "created_at"], name="action_status"),
+        ]
+
+    def __str__(self) -> str:
+        return self.tool
+
+    @property
+    def edited(self) -> bool:
+        return self.original_arguments is not None
+
+    @property
+    def basis(self) -> str:
+        """Why the gate decided as it did."""
+        return reasons.sentence(self.verdict["code"], self.verdict["facts"])
+
+    @property
+    def context(self) -> str:
+        return f"action/{self.pk}"
+
+    def keep_arguments(
+        self, arguments: dict[str, Any], known: dict[str, str] | None = None
+    ) -> dict[str, str]:
+        """Set the arguments in all their stored forms, and return the secrets in them."""
+        kept = storage.protect(arguments, context=self.context, known=known)
+        self.arguments, self.sealed_arguments = kept.shown, kept.sealed
+        self.summary = payloads.gist(kept.shown)
+        return kept.secrets
+
+    def whole_arguments(self) -> dict[str, Any]:
+        return dict(storage.reveal(self.arguments, self.sealed_arguments, context=self.context))
+
+    def whole_result(self) -> dict[str, Any]:
+        shown = [self.output, self.error, self.undo]
+        output, error, undo = storage.reveal(shown, self.sealed_result, context=self.context)
+        return {"output": output, "error": error, "undo": undo}
+
+    def secrets(self) -> dict[str, str]:
+        return storage.secrets_in(self.sealed_arguments, context=self.context)
+
+
+class Question(models.Model):
+    """What an agent asked a person. The answer is its approval's comment."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="questions", db_index=False)
+    key = models.CharField(max_length=200)
+    text = models.TextField()
+    options = models.JSONField(default=list, blank=True)
+    approval = models.OneToOneField(Approval, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "key"], name="question_key")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Message(models.Model):
+    """Something to tell an agent, in every reply until it acknowledges."""
+
+    class Kind(models.TextChoices):
+        FEEDBACK = "feedback"
+        CALL = "call"
+        HAND_BACK = "hand_back"
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="messages")
+    kind = models.CharField(max_length=16, choices=Kind)
+    author = models.CharField(max_length=150)
+    # [text, data], masked, and whole when that differs.
+    content = ExactJSONField()
+    sealed_content = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    sent = models.BooleanField(default=False)
+    acknowledged_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.kind} from {self.author}"
+
+    @property
+    def context(self) -> str:
+        return f"message/{self.run_id}"
+
+    def whole_content(self) -> dict[str, Any]:
+        text, data = storage.reveal(self.content, self.sealed_content, context=self.context)
+        return {"text": text, "data": data}

@@ -1,0 +1,63 @@
+"""Replies by caller: an agent gets its own secrets back, with its run's status and messages."""
+
+from typing import Any
+
+from apps.approvals import services as approvals
+from apps.core import links
+from apps.core.access import Caller
+from apps.core.serializers import present
+from apps.core.waiting import Answer, Hold
+from apps.runs.models import Action, Message, Question, Run
+from apps.runs.serializers import ActionOutput, RunOutput
+from apps.runs.services import messages
+
+
+def news(run: Run) -> dict[str, Any]:
+    return _news(run, messages.unacknowledged(run))
+
+
+def run_for(caller: Caller, run: Run) -> dict[str, Any]:
+    return present(RunOutput, run) | (news(run) if caller.is_agent else {})
+
+
+def action_for(caller: Caller, action: Action) -> dict[str, Any]:
+    return (
+        whole_action(action) | news(action.run)
+        if caller.is_agent
+        else present(ActionOutput, action)
+    )
+
+
+def whole_action(action: Action) -> dict[str, Any]:
+    whole = action.whole_result() | {"arguments": action.whole_arguments()}
+    return present(ActionOutput, action) | whole
+
+
+def question(asked: Question) -> dict[str, Any]:
+    approval = asked.approval
+    return {
+        "approval_id": str(approval.pk),
+        "approval_url": links.page("request", approval.pk),
+        "status": approval.status,
+        "answer": approvals.whole_comment(approval) or None,
+        "decided_by": approval.decided_by or None,
+    }
+
+
+def waiting(run: Run, data: dict[str, Any], *, seconds: float, topic: str = "") -> Answer:
+    """Hold this reply for up to `seconds`, unless a person wants a tool called meanwhile."""
+    unread = messages.unacknowledged(run)
+    data = data | _news(run, unread)
+    if messages.mark_calls_sent(unread) or not seconds:
+        return Answer(data)
+    return Answer(data, Hold((f"run/{run.pk}", topic), seconds))
+
+
+def _news(run: Run, unread: list[Message]) -> dict[str, Any]:
+    return {
+        "run_status": run.status,
+        "messages": [
+            {"message_id": m.pk, "kind": m.kind, "author": m.author} | m.whole_content()
+            for m in unread
+        ],
+    }

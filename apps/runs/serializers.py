@@ -1,0 +1,142 @@
+"""What the API says about runs and actions. Secrets are masked here; see `replies`."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from apps.audit.models import Event
+from apps.core import links
+from apps.core.serializers import Anything, Object, Output, Texts
+from apps.policy import reasons
+from apps.policy.verdict import Outcome
+from apps.runs.models import Action, ActionStatus, Run, RunStatus
+
+
+class RunOutput(Output):
+    run_id = serializers.UUIDField(source="pk")
+    agent_id = serializers.CharField()
+    title = serializers.CharField()
+    task_type = serializers.CharField()
+    owner = serializers.CharField(source="owner.username")
+    conversation = serializers.CharField()
+    status = serializers.ChoiceField(RunStatus.values)
+    changed_by = serializers.CharField()
+    reason = serializers.CharField()
+    acknowledged = serializers.BooleanField(help_text="The agent has been told of the status.")
+    level = serializers.CharField(source="agent.level")
+    step = serializers.CharField()
+    progress = serializers.FloatField(allow_null=True)
+    plan = Texts()
+    output = Anything(allow_null=True)
+    last_seq = serializers.IntegerField()
+    created_at = serializers.DateTimeField()
+    changed_at = serializers.DateTimeField()
+    url = serializers.SerializerMethodField()
+
+    def get_url(self, run: Run) -> str:
+        return links.page("run", run.pk)
+
+
+class RiskOutput(Output):
+    score = serializers.IntegerField()
+    dimensions = serializers.DictField(child=serializers.IntegerField())
+    triggers = Texts()
+    reasons = serializers.SerializerMethodField()
+
+    def get_reasons(self, risk: dict[str, Any]) -> list[str]:
+        return [
+            f"{reason['subject']}: {reasons.sentence(reason['code'], reason['facts'])}"
+            for reason in risk["reasons"]
+        ]
+
+
+class VerdictOutput(Output):
+    outcome = serializers.ChoiceField(list(Outcome), source="verdict.outcome")
+    code = serializers.CharField(source="verdict.code")
+    reason = serializers.CharField(source="basis")
+    observed = serializers.CharField(
+        source="verdict.observed", allow_null=True, help_text="What observe mode did not enforce."
+    )
+
+
+class ActionOutput(Output):
+    action_id = serializers.UUIDField(source="pk")
+    run_id = serializers.UUIDField()
+    key = serializers.CharField()
+    tool = serializers.CharField()
+    call_class = serializers.CharField()
+    status = serializers.ChoiceField(ActionStatus.values)
+    execute = serializers.BooleanField(default=False, help_text="Only true is a yes.")
+    arguments = Object(help_text="The final ones, after any edit.")
+    original_arguments = Object(allow_null=True)
+    edited = serializers.BooleanField()
+    called_by = serializers.CharField()
+    rationale = serializers.CharField()
+    estimated_cost = serializers.FloatField(allow_null=True)
+    risk = RiskOutput()
+    verdict = VerdictOutput(source="*")
+    approval_id = serializers.UUIDField(allow_null=True)
+    approval_url = serializers.SerializerMethodField()
+    decided_by = serializers.CharField()
+    comment = serializers.CharField()
+    output = Anything(allow_null=True)
+    output_truncated = serializers.BooleanField()
+    error = serializers.CharField()
+    cost = serializers.FloatField(allow_null=True)
+    undo = Object(allow_null=True)
+    created_at = serializers.DateTimeField()
+    finished_at = serializers.DateTimeField(allow_null=True)
+
+    def get_approval_url(self, action: Action) -> str | None:
+        return links.page("request", action.approval_id) if action.approval_id else None
+
+
+class RunEventOutput(Output):
+    seq = serializers.IntegerField()
+    kind = serializers.CharField()
+    actor = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    text = serializers.CharField(source="data.text", default="")
+    progress = serializers.FloatField(source="data.progress", default=None, allow_null=True)
+    data = serializers.SerializerMethodField()  # type: ignore[assignment]
+
+    @extend_schema_field(Anything(allow_null=True))
+    def get_data(self, event: Event) -> Any:
+        # An agent's notes have undotted kinds, and carry the agent's own data.
+        return event.data if "." in event.kind else event.data["data"]
+
+
+class MessageOutput(Output):
+    message_id = serializers.IntegerField()
+    kind = serializers.CharField()
+    author = serializers.CharField()
+    text = serializers.CharField()
+    data = Object()  # type: ignore[assignment]
+
+
+class NewsOutput(Output):
+    """Added to every reply to an agent."""
+
+    run_status = serializers.ChoiceField(RunStatus.values, required=False)
+    messages = MessageOutput(many=True, required=False)
+
+
+class RunReply(RunOutput, NewsOutput):
+    pass
+
+
+class ActionReply(ActionOutput, NewsOutput):
+    pass
+
+
+class NoteReply(NewsOutput):
+    seq = serializers.IntegerField()
+
+
+class QuestionReply(NewsOutput):
+    approval_id = serializers.UUIDField()
+    approval_url = serializers.CharField()
+    status = serializers.CharField()
+    answer = serializers.CharField(allow_null=True)
+    decided_by = serializers.CharField(allow_null=True)

@@ -1,0 +1,85 @@
+"""What a person's answer does to an action."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from apps import safety
+from apps.approvals.handlers import Handler, Terms
+from apps.approvals.models import Approval, Audience, Status
+from apps.core import crypto, payloads
+from apps.core.access import SYSTEM, Caller
+from apps.core.errors import Invalid
+from apps.core.serializers import present
+from apps.policy.verdict import Outcome
+from apps.runs import selectors
+from apps.runs.models import Action, ActionStatus
+from apps.runs.serializers import ActionOutput
+from apps.runs.services import gate, judging, messages, stream
+from apps.safety import storage
+
+
+class ActionApproval(Handler[Action]):
+    def lock(self, approval: Approval) -> Action:
+        return selectors.locked_action(SYSTEM, approval.subject_id)
+
+    def edit(
+        self, subject: Action, approval: Approval, arguments: dict[str, Any], actor: Caller
+    ) -> Terms | None:
+        action, secrets = subject, subject.secrets()
+        try:
+            whole = safety.unmask(arguments, secrets, original=action.whole_arguments())
+        except safety.BrokenMask as error:
+            raise Invalid(str(error), code="broken_mask") from None
+        if not payloads.is_storable(whole) or not isinstance(whole, dict):
+            raise Invalid(_("The arguments must be a JSON object without NUL characters."))
+        if payloads.canonical(whole) == payloads.canonical(action.whole_arguments()):
+            return None
+        if not action.edited:
+            action.original_arguments = action.arguments
+        action.keep_arguments(whole, known=secrets)
+        action.contested = _asked_of(approval)
+        asked_because, fingerprint = action.verdict, action.fingerprint
+        verdict = judging.judge(action, whole, ignore_hold=True)
+        if verdict.outcome == Outcome.DENY:
+            raise Invalid(action.basis, code="edit_refused")
+        # If the tool has changed meanwhile, the claim must still notice.
+        action.fingerprint = fingerprint
+        # An edit can raise who must answer, and never lowers it.
+        stricter = verdict.outcome == Outcome.APPROVE and approval.audience != Audience.APPROVER
+        if not stricter:
+            action.verdict = asked_because
+        if action.called_by:
+            # The agent never saw the first arguments: it will ask for these.
+            action.request_digest = crypto.digest([action.tool, whole])
+        action.save()
+        stream.record_action("action.edited", action, actor, **stream.terms_of(action))
+        return gate.terms_for(action, Outcome.APPROVE if stricter else _asked_of(approval))
+
+    def settle(self, subject: Action, approval: Approval, actor: Caller) -> None:
+        action = subject
+        comment = storage.hide(approval.comment, action.secrets())
+        if approval.status == Status.EXPIRED:
+            comment = "Nobody answered before the deadline. Ask again with a new key."
+            gate.end_unrun(action, ActionStatus.EXPIRED, actor, comment)
+        elif approval.status == Status.REJECTED:
+            action.contested = _asked_of(approval)
+            action.save(update_fields=["contested"])
+            gate.end_unrun(action, ActionStatus.REJECTED, actor, comment)
+        else:
+            gate.allow(action)
+            action.decided_by, action.comment = actor.name, comment
+            action.save(update_fields=["status", "claim_by", "decided_by", "comment"])
+            stream.record_action("action.approved", action, actor, comment=comment)
+            if action.called_by:
+                messages.send_call(action, actor)
+
+    def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
+        actions = Action.objects.in_bulk([approval.subject_id for approval in approvals])
+        return {a.pk: present(ActionOutput, actions[UUID(a.subject_id)]) for a in approvals}
+
+
+def _asked_of(approval: Approval) -> Outcome:
+    return Outcome.APPROVE if approval.audience == Audience.APPROVER else Outcome.CONFIRM

@@ -1,0 +1,182 @@
+"""Proposing, claiming and withdrawing actions. Everything here happens under the run's lock."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone, translation
+
+from apps.agents import selectors as agents
+from apps.approvals import selectors as approval_selectors
+from apps.approvals import services as approvals
+from apps.approvals.handlers import Terms
+from apps.approvals.models import Audience, Status
+from apps.core import crypto, db, sweeps
+from apps.core.access import AGENT, SYSTEM, Caller
+from apps.core.errors import Conflict
+from apps.policy.verdict import Outcome, Verdict
+from apps.runs import selectors
+from apps.runs.models import UNCLAIMED, Action, ActionStatus, Run, RunStatus
+from apps.runs.services import judging, stream
+from apps.safety import storage
+
+KIND = "action"
+
+
+@db.atomic()
+def propose(
+    *,
+    actor: Caller,
+    run_id: UUID,
+    key: str,
+    claim: str,
+    tool: str,
+    arguments: dict[str, Any],
+    **declared: Any,
+) -> tuple[Action, bool]:
+    """Ask for a call, or ask again. True means that this claim is the one to execute it."""
+    actor.require(AGENT)
+    run = selectors.locked_run(actor, pk=run_id)
+    stream.note_contact(run, actor)
+    action = next(iter(run.actions.filter(key=key)), None)
+    if action is None:
+        action = draft(run, key=key, tool=tool, arguments=arguments, **declared)
+        admit(action, judging.judge(action, arguments), actor, claim=claim)
+    elif action.request_digest != crypto.digest([tool, arguments]):
+        message = "This key already names a call with another tool or other arguments."
+        raise Conflict(message, code="key_conflict", details={"action_id": str(action.pk)})
+    elif action.status == ActionStatus.APPROVED:
+        _claim(action, claim, actor)
+    return action, action.status == ActionStatus.EXECUTING and action.claim == claim
+
+
+@db.atomic()
+def withdraw(*, actor: Caller, action_id: UUID, claim: str = "") -> Action:
+    """With its claim, an agent may also give back an action that it never started."""
+    actor.require(AGENT)
+    action = selectors.locked_action(actor, action_id)
+    holds_it = action.status in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN)
+    if action.status in UNCLAIMED or (holds_it and claim == action.claim):
+        end_unrun(action, ActionStatus.CANCELLED, actor, "The agent withdrew it.")
+    elif action.started_at and action.status != ActionStatus.CANCELLED:
+        raise Conflict("This action has already started.", code="action_started")
+    return action
+
+
+def draft(run: Run, *, key: str, tool: str, arguments: dict[str, Any], **declared: Any) -> Action:
+    action = Action(run=run, agent_id=run.agent_id, key=key, tool=tool, **declared)
+    action.request_digest = crypto.digest([tool, arguments])
+    secrets = action.keep_arguments(arguments)
+    action.rationale = storage.hide(action.rationale, secrets)
+    if secrets:
+        action.resolved_paths = storage.hide(action.resolved_paths, secrets)
+    return action
+
+
+def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -> None:
+    """Store a new action. With a claim, one that may run alone is claimed at once."""
+    if verdict.outcome not in (Outcome.RUN, Outcome.DENY):
+        # Held actions have no approval yet, but may all want one when their run resumes.
+        held = Action.objects.filter(
+            agent_id=action.agent_id, status=ActionStatus.PENDING, approval=None
+        )
+        approvals.check_room(action.agent_id, also_waiting=held.count())
+    _follow(action, verdict, actor)
+    if claim and verdict.outcome == Outcome.RUN:
+        _start(action, claim)
+    action.save(force_insert=True)
+    stream.record_action("action.proposed", action, actor, **stream.terms_of(action))
+
+
+def judge_held(run: Run) -> None:
+    """Judge the calls that arrived while the run was paused or taken over."""
+    for action in run.actions.filter(status=ActionStatus.PENDING, approval=None):
+        _judge_again(action)
+
+
+def allow(action: Action) -> None:
+    action.status = ActionStatus.APPROVED
+    action.claim_by = timezone.now() + timedelta(seconds=settings.WISHUB_CLAIM_SECONDS)
+
+
+def end_unrun(action: Action, status: ActionStatus, actor: Caller, comment: str) -> None:
+    """End an action that has not run, and cancel its request if that is still open."""
+    if action.approval_id:
+        for approval in db.locked(approval_selectors.pending(pk=action.approval_id)):
+            approvals.close(approval, Status.CANCELLED, actor=actor, comment=comment)
+    db.change(
+        action, status=status, decided_by=actor.name, comment=comment, finished_at=timezone.now()
+    )
+    stream.record_action(f"action.{status}", action, actor, comment=comment)
+
+
+def terms_for(action: Action, outcome: Outcome) -> Terms:
+    audience = Audience.APPROVER if outcome == Outcome.APPROVE else Audience.OPERATOR
+    alike = [action.agent_id, action.tool, action.fingerprint, action.call_class, audience]
+    alike += [action.risk["dimensions"], action.risk["triggers"], action.verdict["code"]]
+    return Terms(action.tool, audience, summary=action.summary, likeness=crypto.digest(alike))
+
+
+def expire_unclaimed() -> None:
+    @db.atomic()
+    def expire(action_id: UUID) -> None:
+        _expire_if_due(selectors.locked_action(SYSTEM, action_id))
+
+    due = Action.objects.filter(status=ActionStatus.APPROVED, claim_by__lte=timezone.now())
+    sweeps.each(due, expire)
+
+
+def _follow(action: Action, verdict: Verdict, actor: Caller) -> None:
+    if verdict.outcome == Outcome.RUN:
+        allow(action)
+    elif verdict.outcome == Outcome.DENY:
+        action.status, action.finished_at = ActionStatus.DENIED, timezone.now()
+        with translation.override("en"):
+            action.comment = action.basis
+        if verdict.code == "run_stopped" and action.run.reason:
+            action.comment += f" {action.run.changed_by}: {action.run.reason}"
+    else:
+        action.status = ActionStatus.PENDING
+    if verdict.outcome in (Outcome.CONFIRM, Outcome.APPROVE):
+        action.approval = approvals.open_request(
+            KIND,
+            terms_for(action, verdict.outcome),
+            actor=actor,
+            subject_id=action.pk,
+            agent_id=action.agent_id,
+            run_id=action.run_id,
+            priority=action.priority,
+            timeout_seconds=action.timeout_seconds,
+        )
+
+
+def _claim(action: Action, claim: str, actor: Caller) -> None:
+    if _expire_if_due(action) or (action.run.status != RunStatus.RUNNING and not action.called_by):
+        return
+    tool = agents.tool(action.agent_id, action.tool)
+    if (tool.fingerprint if tool else "") != action.fingerprint:
+        # Consent was given to the earlier definition. An unchanged one has the same schema.
+        _judge_again(action, doubt="tool_changed")
+        return
+    _start(action, claim)
+    action.save(update_fields=["status", "claim", "started_at"])
+    stream.record_action("action.claimed", action, actor)
+
+
+def _start(action: Action, claim: str) -> None:
+    action.status, action.claim, action.started_at = ActionStatus.EXECUTING, claim, timezone.now()
+
+
+def _judge_again(action: Action, *, doubt: str = "") -> None:
+    action.decided_by = action.comment = ""
+    _follow(action, judging.judge(action, action.whole_arguments(), doubt=doubt), SYSTEM)
+    action.save()
+    stream.record_action("action.judged", action, SYSTEM, **stream.terms_of(action))
+
+
+def _expire_if_due(action: Action) -> bool:
+    deadline = action.claim_by if action.status == ActionStatus.APPROVED else None
+    if due := deadline is not None and deadline <= timezone.now():
+        end_unrun(action, ActionStatus.EXPIRED, SYSTEM, "It was approved, but not claimed in time.")
+    return due

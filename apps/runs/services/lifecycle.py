@@ -1,0 +1,187 @@
+"""A run from its start to its end, as its agent drives it."""
+
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.accounts.models import User
+from apps.agents import selectors as agents
+from apps.agents.models import Agent
+from apps.approvals import selectors as approval_selectors
+from apps.approvals import services as approvals
+from apps.approvals.models import Status
+from apps.core import db, payloads, sweeps
+from apps.core.access import AGENT, SYSTEM, Caller
+from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated
+from apps.runs import selectors
+from apps.runs.models import OPEN, UNCLAIMED, Action, ActionStatus, Run, RunStatus
+from apps.runs.services import gate, results, stream
+from apps.safety import storage
+
+NOTES = ("step", "reasoning", "plan", "evidence", "checkpoint", "log")
+
+
+@db.atomic()
+def start(
+    *,
+    actor: Caller,
+    title: str,
+    task_type: str = "general",
+    owner: str = "",
+    key: str = "",
+    conversation: str = "",
+) -> Run:
+    """Open a run, or return the one that this key or conversation already has."""
+    actor.require(AGENT)
+    agent = agents.locked_agent(actor, actor.name)
+    if not agent.is_active:
+        raise NotAuthenticated("This agent has been deactivated.")
+    if key and (run := agent.runs.filter(key=key).first()):
+        return run
+    current = Q(status__in=OPEN) | Q(blocks_conversation=True)
+    if conversation and (run := agent.runs.filter(current, conversation=conversation).first()):
+        return run
+    run = Run.objects.create(
+        agent=agent,
+        owner=_owner(agent, owner),
+        title=payloads.shorten(storage.hide(title), 200),
+        task_type=task_type,
+        key=key,
+        conversation=conversation,
+    )
+    facts = {"title": run.title, "owner": run.owner.username, "level": agent.level}
+    stream.record("run.started", run, actor, facts)
+    return run
+
+
+@db.atomic()
+def report(
+    *,
+    actor: Caller,
+    run_id: UUID,
+    kind: str,
+    text: str = "",
+    progress: float | None = None,
+    data: Any = None,
+) -> Run:
+    """Add the agent's note to the stream. Its number is the run's `last_seq`."""
+    actor.require(AGENT)
+    run = selectors.locked_run(actor, pk=run_id)
+    require_open(run)
+    stream.note_contact(run, actor)
+    text, data = results.shown(text), results.shown(data)
+    changes: dict[str, Any] = {} if progress is None else {"progress": progress}
+    if kind == "step" and text:
+        changes["step"] = payloads.shorten(text, 300)
+    elif kind == "plan":
+        changes["plan"] = _steps(text, data)
+    note = {"text": text, "progress": progress, "data": data}
+    stream.record(kind, run, actor, note, about="note", **changes)
+    return run
+
+
+@db.atomic()
+def finish(*, actor: Caller, run_id: UUID, ok: bool, output: Any = None) -> Run:
+    actor.require(AGENT)
+    run = selectors.locked_run(actor, pk=run_id)
+    if run.status == RunStatus.TAKEN_OVER:
+        raise Conflict("A person has control of this run.", code="run_taken_over")
+    stream.note_contact(run, actor)
+    if run.is_open:
+        status = RunStatus.SUCCEEDED if ok else RunStatus.FAILED
+        end(run, status, actor, output=results.shown(output))
+    return run
+
+
+def end(run: Run, status: RunStatus, actor: Caller, reason: str = "", **changes: Any) -> None:
+    """The caller holds the run's lock."""
+    why = "The run was stopped." if status == RunStatus.STOPPED else "The run ended."
+    why = f"{why} {storage.hide(reason)}".strip()
+    for action in run.actions.filter(status__in=[*UNCLAIMED, ActionStatus.EXECUTING]):
+        if action.status == ActionStatus.EXECUTING:
+            db.change(action, status=ActionStatus.UNKNOWN)
+            stream.record_action("action.unknown", action, actor)
+        else:
+            gate.end_unrun(action, ActionStatus.CANCELLED, actor, why)
+    for approval in db.locked(approval_selectors.pending(run_id=run.pk)):
+        approvals.close(approval, Status.CANCELLED, actor=actor, comment=why)
+    blocks = status == RunStatus.STOPPED and bool(run.conversation)
+    move(f"run.{status}", run, status, actor, reason, blocks_conversation=blocks, **changes)
+
+
+def move(
+    kind: str,
+    run: Run,
+    status: RunStatus,
+    actor: Caller,
+    reason: str = "",
+    *,
+    facts: dict[str, Any] | None = None,
+    **changes: Any,
+) -> None:
+    """Change the run's status. The caller holds its lock."""
+    reason = storage.hide(reason)
+    stream.record(
+        kind,
+        run,
+        actor,
+        {"status": status, "text": reason} | (facts or {}),
+        status=status,
+        changed_by=actor.name,
+        changed_at=timezone.now(),
+        reason=reason,
+        acknowledged=actor.type != "person",
+        **changes,
+    )
+
+
+def require_open(run: Run) -> None:
+    if not run.is_open:
+        raise Conflict(_("The run has ended."), code="run_ended", details={"status": run.status})
+
+
+def end_idle() -> None:
+    @db.atomic()
+    def end_if_idle(run_id: UUID) -> None:
+        run = selectors.locked_run(SYSTEM, pk=run_id)
+        if not _idle().filter(pk=run_id).exists():
+            return
+        if run.conversation:
+            end(run, RunStatus.SUCCEEDED, SYSTEM, "The conversation went quiet.")
+        else:
+            end(run, RunStatus.FAILED, SYSTEM, "The agent went silent.")
+
+    sweeps.each(_idle(), end_if_idle)
+
+
+def _idle() -> QuerySet[Run]:
+    def quiet_for(seconds: int) -> Q:
+        return Q(active_at__lt=timezone.now() - timedelta(seconds=seconds))
+
+    busy = Exists(Action.objects.filter(run=OuterRef("pk"), status=ActionStatus.EXECUTING))
+    conversation = ~Q(conversation="") & quiet_for(settings.WISHUB_CONVERSATION_IDLE_SECONDS)
+    waiting = Exists(approval_selectors.pending(run_id=OuterRef("pk")))
+    idle = (conversation & ~busy) | quiet_for(settings.WISHUB_RUN_IDLE_SECONDS)
+    return Run.objects.filter(idle, ~waiting, status=RunStatus.RUNNING)
+
+
+def _owner(agent: Agent, name: str) -> User:
+    if not name or name == agent.owner.username:
+        return agent.owner
+    if not agent.may_name_owner:
+        raise Forbidden("An operator must allow this agent to name another owner.")
+    if not (user := User.objects.filter(username=name, is_active=True).first()):
+        raise Invalid(f"owner: There is no person called {name}.")
+    return user
+
+
+def _steps(text: str, data: Any) -> list[str]:
+    steps = data.get("steps") if isinstance(data, dict) else data
+    if not isinstance(steps, list):
+        steps = [line for line in text.splitlines() if line.strip()]
+    return [payloads.shorten(str(step), 500) for step in steps[:100]]

@@ -1,0 +1,121 @@
+import fcntl
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from django.test import Client
+from hypothesis import settings as hypothesis_settings
+
+from apps.accounts import services as accounts
+from apps.core.access import SYSTEM
+from tests.support import parts
+from tests.support.api import Api
+from tests.support.hub import PASSWORD, Hub
+from tests.support.tools import TOOLS
+
+ROOT = Path(__file__).parent.parent
+NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31"]
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    wanted = [name for marker in item.iter_markers("needs") for name in marker.args]
+    if missing := parts.missing(wanted):
+        pytest.skip("; ".join(missing))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("WISHUB_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+    return report
+
+
+# In this process, through Django's test client.
+
+
+@pytest.fixture
+def admin(db):
+    accounts.add_person(actor=SYSTEM, name="admin", roles=["admin"], password=PASSWORD)
+    client = Client()
+
+    def send(method, path, content, headers):
+        return client.generic(method, path, content, "application/json", headers=headers)
+
+    return Api(send, accounts.issue_key(actor=SYSTEM, person="admin")[1], "admin")
+
+
+@pytest.fixture
+def agent(admin):
+    """An agent with verified tools, at level `confirm`, whose workspace is /work."""
+    return admin.new_agent(TOOLS, level="confirm", workspaces=["/work"])
+
+
+@pytest.fixture
+def run(agent):
+    return agent.start_run()
+
+
+# In real processes.
+
+
+@pytest.fixture(scope="session")
+def hub(tmp_path_factory):
+    """One running hub for all tests. Keep to agents of your own."""
+    hub = Hub(tmp_path_factory.mktemp("hub"))
+    try:
+        hub.add_admin()
+        hub.start()
+        yield hub
+    finally:
+        hub.close()
+    assert "Traceback" not in hub.log.read_text(), hub.log.read_text()
+
+
+@pytest.fixture
+def make_hub(tmp_path_factory):
+    """Makes hubs that have no admin and are not started."""
+    hubs = []
+
+    def make(**options):
+        hubs.append(Hub(tmp_path_factory.mktemp("hub"), **options))
+        return hubs[-1]
+
+    yield make
+    for hub in hubs:
+        hub.close()
+
+
+@pytest.fixture
+def own_hub(make_hub):
+    """A running hub that the test may kill and start again."""
+    hub = make_hub()
+    hub.add_admin()
+    hub.start()
+    return hub
+
+
+@pytest.fixture(scope="session")
+def node_modules():
+    folder = ROOT / ".cache" / "node"
+    folder.mkdir(parents=True, exist_ok=True)
+    installed = folder / "installed.txt"
+    with open(folder / "install.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not installed.exists() or installed.read_text().split() != NODE_PACKAGES:
+            options = ["--prefix", str(folder), "--no-audit", "--no-fund", "--ignore-scripts"]
+            subprocess.run(["npm", "install", *options, *NODE_PACKAGES], check=True)
+            installed.write_text("\n".join(NODE_PACKAGES))
+    return folder / "node_modules"
+
+
+@pytest.fixture(scope="session")
+def filesystem_server(node_modules):
+    """The command of the real filesystem server. Append the folders that it may use."""
+    script = node_modules / "@modelcontextprotocol/server-filesystem/dist/index.js"
+    return [shutil.which("node"), str(script)]

@@ -1,0 +1,30 @@
+"""The real settings, on a scratch folder and on the deployment that WISHUB_TEST_DEPLOYMENT names."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+from tests.support import parts
+
+_scratch = tempfile.mkdtemp(prefix="wishub-test-")
+atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
+
+# A developer's own hub must stay out of reach.
+for _name in [n for n in os.environ if n.startswith("WISHUB_") and "_TEST_" not in n]:
+    del os.environ[_name]
+os.environ["WISHUB_DATA_DIR"] = _scratch
+if parts.PRODUCTION:
+    os.environ["WISHUB_DATABASE_URL"] = parts.POSTGRES
+
+from wishub.settings import *  # noqa: E402, F403
+from wishub.settings import ALLOWED_HOSTS, DATABASES  # noqa: E402
+
+os.environ.pop("WISHUB_DATABASE_URL", None)
+
+# A file rather than memory, so that threads meet SQLite's real locking.
+DATABASES["default"]["TEST"] = {} if parts.PRODUCTION else {"NAME": f"{_scratch}/test.sqlite3"}
+ALLOWED_HOSTS.append("testserver")
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Spares each test client a walk over all static files.
+WHITENOISE_AUTOREFRESH = True

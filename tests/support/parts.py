@@ -1,0 +1,25 @@
+"""The real parts that some tests need, and whether this machine has them."""
+
+import os
+import shutil
+
+POSTGRES = os.environ.get("WISHUB_TEST_POSTGRES_URL", "")
+REDIS = os.environ.get("WISHUB_TEST_REDIS_URL", "")
+PRODUCTION = os.environ.get("WISHUB_TEST_DEPLOYMENT", "embedded") == "production"
+CHROMIUM = os.environ.get("WISHUB_TEST_CHROMIUM") or next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
+)
+
+if PRODUCTION and not (POSTGRES and REDIS):
+    raise SystemExit("Testing production needs WISHUB_TEST_POSTGRES_URL and WISHUB_TEST_REDIS_URL.")
+
+_PARTS = {
+    "postgres": (POSTGRES, "needs PostgreSQL: set WISHUB_TEST_POSTGRES_URL"),
+    "redis": (REDIS, "needs Redis: set WISHUB_TEST_REDIS_URL"),
+    "chromium": (CHROMIUM, "needs Chromium: put it on PATH or set WISHUB_TEST_CHROMIUM"),
+    "node": (shutil.which("node") and shutil.which("npm"), "needs Node: put node and npm on PATH"),
+}
+
+
+def missing(names):
+    return [_PARTS[name][1] for name in names if not _PARTS[name][0]]

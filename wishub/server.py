@@ -1,0 +1,74 @@
+"""Runs the ASGI application under daphne."""
+
+import gc
+import socket
+from collections.abc import Callable
+from typing import Any
+
+from daphne.server import Server
+from django.conf import settings
+from django.db import connection
+from django.urls import get_resolver
+
+from apps.core import limits
+from apps.core.errors import Unavailable
+from wishub import background
+from wishub.asgi import application
+
+_EVERYWHERE = ("0.0.0.0", "::")
+
+
+class Listener:
+    """The bound port. Taken before serving, so that links can name it and a clash is clear."""
+
+    def __init__(self, host: str, port: int) -> None:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            self.socket = socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            message = f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
+            raise Unavailable(message) from None
+        self.socket.setblocking(False)
+        # Accepted connections inherit it. Without it a small reply can wait 40 ms for an ACK.
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        name = "127.0.0.1" if host in _EVERYWHERE else f"[{host}]" if ":" in host else host
+        self.url = f"http://{name}:{self.socket.getsockname()[1]}"
+        settings.ALLOWED_HOSTS.append(name)
+        settings.WISHUB_BASE_URL = settings.WISHUB_PUBLIC_URL or self.url
+
+
+def serve(listener: Listener, *, when_ready: Callable[[], None]) -> None:
+    from twisted.internet import reactor as installed
+
+    reactor: Any = installed
+
+    def ready() -> None:
+        bound = listener.socket
+        reactor.adoptStreamPort(bound.fileno(), bound.family, server.http_factory)
+        when_ready()
+        connection.close()
+
+    # Loads every view now, so that the first caller does not wait for it.
+    get_resolver().reverse_dict  # noqa: B018
+    background.follow_changes()
+    if not settings.WISHUB_REDIS_URL:
+        background.work_in_process()
+    # Twice the limit, so that a message just over it gets an error that names the limit.
+    most = 2 * limits.BODY_BYTES
+    server = Server(
+        application,
+        endpoints=["adopted"],
+        websocket_timeout=-1,
+        websocket_max_message_size=most,
+        websocket_max_frame_size=most,
+        websocket_handshake_timeout=30,
+        websocket_connect_timeout=30,
+        request_buffer_size=256 * 1024,
+        server_name="wishub",
+        ready_callable=ready,
+    )
+    # daphne insists on an endpoint, but has no way to name an open socket of either family.
+    server.endpoints = []
+    # What is loaded by now lives for ever, and scanning it would stall requests.
+    gc.freeze()
+    server.run()

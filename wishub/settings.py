@@ -1,0 +1,190 @@
+"""One set of settings for both deployments. docs/configuration.md lists the variables."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from django.core.exceptions import ImproperlyConfigured
+
+from wishub import __version__
+from wishub import environment as env
+
+django_stubs_ext.monkeypatch()
+
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+WISHUB_VERSION = __version__
+WISHUB_DATA_DIR = env.data_dir()
+try:
+    WISHUB_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+    SECRET_KEY = env.secret_key(WISHUB_DATA_DIR)
+except OSError as error:
+    raise ImproperlyConfigured(f"WISHUB_DATA_DIR cannot be used: {error}") from None
+
+WISHUB_REDIS_URL = env.url("WISHUB_REDIS_URL", "redis", "rediss")
+WISHUB_PUBLIC_URL = env.url("WISHUB_PUBLIC_URL", "https", "http")
+# What links start with. `wishub serve` puts its own address here when no public one is set.
+WISHUB_BASE_URL = WISHUB_PUBLIC_URL
+WISHUB_THREADS = env.number("WISHUB_THREADS", 8)
+WISHUB_REQUESTS_PER_SECOND = env.number("WISHUB_REQUESTS_PER_SECOND", 2000)
+WISHUB_SIGN_IN_FAILURES = env.number("WISHUB_SIGN_IN_FAILURES", 10)
+WISHUB_OPEN_APPROVALS = env.number("WISHUB_OPEN_APPROVALS", 1000)
+WISHUB_HIGH_COST_USD = env.number("WISHUB_HIGH_COST_USD", 5, least=0)
+WISHUB_ESCALATION_GROUP = env.text("WISHUB_ESCALATION_GROUP")
+WISHUB_DEADLINE_SECONDS = {
+    priority: env.number(f"WISHUB_DEADLINE_{priority.upper()}_SECONDS", minutes * 60)
+    for priority, minutes in {"urgent": 15, "high": 60, "normal": 1440, "low": 4320}.items()
+}
+WISHUB_CLAIM_SECONDS = env.number("WISHUB_CLAIM_SECONDS", 3600)
+WISHUB_CONVERSATION_IDLE_SECONDS = env.number("WISHUB_CONVERSATION_IDLE_SECONDS", 1800)
+WISHUB_RUN_IDLE_SECONDS = env.number("WISHUB_RUN_IDLE_SECONDS", 86400)
+
+DEBUG = False
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("WISHUB_ALLOWED_HOSTS")]
+if WISHUB_PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(WISHUB_PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [WISHUB_PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WISHUB_PUBLIC_URL.startswith("https:")
+CSRF_FAILURE_VIEW = "apps.dashboard.views.errors.csrf_failure"
+
+INSTALLED_APPS = [
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "apps.core",
+    "apps.audit",
+    "apps.accounts",
+    "apps.agents",
+    "apps.approvals",
+    "apps.policy",
+    "apps.runs",
+    "apps.dashboard",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "apps.core.middleware.refuse_bad_requests",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "apps.core.middleware.PageLocaleMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "wishub.urls"
+ASGI_APPLICATION = "wishub.asgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["django.templatetags.i18n", "apps.dashboard.templatetags.hub"],
+        },
+    }
+]
+
+DATABASES = {"default": env.database(WISHUB_DATA_DIR)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+# Edited arguments arrive in a form, so forms get the room that JSON bodies have.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
+
+AUTH_USER_MODEL = "accounts.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": 8},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+LOGIN_URL = "sign-in"
+
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+LANGUAGE_COOKIE_AGE = 365 * 86400
+TIME_ZONE = "UTC"
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+# Served straight from the packages, so an install needs no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "apps.core.api.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+    "UNICODE_JSON": False,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "WisHub",
+    "DESCRIPTION": "Agents, runs, actions, approvals and the audit log.",
+    "VERSION": __version__,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "POSTPROCESSING_HOOKS": ["apps.core.schema.add_envelopes"],
+}
+
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_ACKS_LATE = True
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CACHES: dict[str, dict[str, Any]]
+if WISHUB_REDIS_URL:
+    CELERY_BROKER_URL = WISHUB_REDIS_URL
+    CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+    CELERY_TASK_PUBLISH_RETRY = False
+    CHANNEL_LAYERS = {
+        "default": {
+            "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+            "CONFIG": {"hosts": [{"address": WISHUB_REDIS_URL, "socket_connect_timeout": 2}]},
+        }
+    }
+    CACHES = {
+        "default": {
+            "BACKEND": "django_redis.cache.RedisCache",
+            "LOCATION": WISHUB_REDIS_URL,
+            "KEY_PREFIX": "wishub",
+            "OPTIONS": {
+                "SOCKET_CONNECT_TIMEOUT": 1,
+                "SOCKET_TIMEOUT": 1,
+                "IGNORE_EXCEPTIONS": True,
+            },
+        }
+    }
+else:
+    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.05}
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
+
+UNFOLD = {"SITE_TITLE": "WisHub", "SITE_HEADER": "WisHub", "SITE_URL": "/"}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # A caller's mistake is answered to the caller, and its path may hold a one-time link.
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
+}

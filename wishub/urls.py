@@ -1,0 +1,32 @@
+from django.contrib import admin
+from django.urls import include, path, re_path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView
+
+from apps.core import views
+
+api = [
+    path("", include("apps.runs.api")),
+    path("", include("apps.approvals.api")),
+    path("", include("apps.agents.api")),
+    path("", include("apps.accounts.api")),
+    path("", include("apps.audit.api")),
+    path("health", views.HealthView.as_view()),
+    path("schema", SpectacularAPIView.as_view()),
+]
+
+urlpatterns = [
+    path("api/v1/", include(api)),
+    re_path(r"^api(?:/|$)", views.unknown_route),
+    # Load balancers look for it here.
+    path("health", views.HealthView.as_view(schema=None)),
+    # The admin's own form would be a way round the sign-in throttle.
+    path("admin/login/", RedirectView.as_view(pattern_name="sign-in", query_string=True)),
+    path("admin/", admin.site.urls),
+    path("", include("apps.dashboard.urls")),
+]
+
+handler400 = "apps.dashboard.views.errors.bad_request"
+handler403 = "apps.dashboard.views.errors.forbidden"
+handler404 = "apps.dashboard.views.errors.not_found"
+handler500 = "apps.dashboard.views.errors.server_error"
