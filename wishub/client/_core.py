@@ -40,18 +40,22 @@ class Core:
         self._pid = os.getpid()
         self._closes_at_exit = False
 
-    def close(self) -> None:
-        atexit.unregister(self.close)
+    def close(self, *, ok: bool = True) -> None:
+        atexit.unregister(self._close_at_exit)
         self._closes_at_exit = False
         run = self._loose_calls.run
         if run and not run.ended and self._pid == os.getpid():
-            run.finish_in_background(ok=True)
+            run.finish_in_background(ok=ok)
         self.link.close(ERRAND_SECONDS)
+
+    def _close_at_exit(self) -> None:
+        # The interpreter sets `last_value` when an exception goes unhandled.
+        self.close(ok=not hasattr(sys, "last_value"))
 
     async def announce(self, caller: Caller) -> None:
         if not self._closes_at_exit:
             self._closes_at_exit = True
-            atexit.register(self.close)
+            atexit.register(self._close_at_exit)
         await self.definitions.announce(caller)
 
     async def enter(self, caller: Caller, title: str, fields: Json) -> RunState:

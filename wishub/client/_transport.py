@@ -35,6 +35,7 @@ class Transport:
         self._rest_until = 0.0
         self._reached = False
         self._down = False
+        self._closed = False
 
     async def request(self, topic: str, payload: Json) -> Json:
         """Repeating is safe: keys and claims make every request but a progress event idempotent."""
@@ -44,6 +45,8 @@ class Transport:
                 async with asyncio.timeout(payload.get("wait", 0) + REPLY_SECONDS):
                     reply = await self._attempt(topic, payload)
             except (Transient, TimeoutError) as error:
+                if self._closed:
+                    raise asyncio.CancelledError from None
                 reason = str(error) or "no reply in time"
                 give_up = give_up or time.monotonic() + self._patience()
                 if time.monotonic() >= give_up:
@@ -64,6 +67,7 @@ class Transport:
                 payload = {**payload, "wait": 0}
 
     async def close(self) -> None:
+        self._closed = True
         if self._socket:
             await self._socket.close()
         if self._rest:

@@ -51,7 +51,10 @@ async def _serve(link: Link, command: Sequence[str], hold: float) -> int:
 
     async def read_client() -> None:
         while line := await stdio.lines.get():
-            relay.from_client(line)
+            try:
+                relay.from_client(line)
+            except RecursionError:
+                log.warning("Dropped a message from the client. It is nested too deeply.")
 
     client = asyncio.create_task(read_client())
     server = asyncio.create_task(upstream.read(relay.from_server))
