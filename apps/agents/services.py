@@ -9,12 +9,12 @@ from uuid import UUID
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
+from apps import safety
 from apps.accounts import keys
 from apps.accounts import selectors as people
 from apps.agents import hooks, selectors
 from apps.agents.models import Agent, AgentKey
 from apps.audit import services as audit
-from apps import safety
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.errors import Conflict, Invalid

@@ -26,6 +26,10 @@ def waiting_for(person: Caller) -> QuerySet[Approval]:
     return pending().filter(theirs | Q(escalated=True) if _takes_escalations(person) else theirs)
 
 
+def most_pressing(rows: QuerySet[Approval]) -> QuerySet[Approval]:
+    return rows.order_by("-escalated", "deadline")
+
+
 def may_decide(person: Caller, approval: Approval) -> bool:
     return person.has(approval.audience) or (approval.escalated and _takes_escalations(person))
 

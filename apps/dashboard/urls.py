@@ -1,10 +1,41 @@
 from django.urls import path
-from django.views.generic import RedirectView
+from django.views.i18n import set_language
 
-home = RedirectView.as_view(url="/")
+from apps.dashboard.views import agents, audit, connect, entry, home, inbox, people, runs
+
 urlpatterns = [
-    path("sign-in", home, name="sign-in"),
-    path("set-up/<token>", home, name="set-up"),
-    path("inbox/<uuid:approval_id>", home, name="request"),
-    path("runs/<uuid:run_id>", home, name="run"),
+    path("", home.home, name="home"),
+    path("demo/start", home.start_demo, name="demo-start"),
+    path("sign-in", entry.sign_in, name="sign-in"),
+    path("sign-in/<token>", entry.link, name="sign-in-link"),
+    path("sign-out", entry.sign_out, name="sign-out"),
+    path("set-up/<token>", entry.set_up, name="set-up"),
+    path("language", set_language, name="language"),
+    path("inbox", inbox.inbox, name="inbox"),
+    path("inbox/decided", inbox.decided, name="inbox-decided"),
+    path("inbox/decisions", inbox.decide_many, name="inbox-decide-many"),
+    path("inbox/<uuid:approval_id>", inbox.inbox, name="request"),
+    path("inbox/<uuid:approval_id>/decision", inbox.decide, name="request-decide"),
+    path("runs", runs.runs, name="runs"),
+    path("runs/<uuid:run_id>", runs.run, name="run"),
+    path("runs/<uuid:run_id>/control", runs.control, name="run-control"),
+    path("runs/<uuid:run_id>/watch", runs.watch, name="run-watch"),
+    path("actions/<uuid:action_id>", runs.action, name="action"),
+    path("actions/<uuid:action_id>/resolve", runs.resolve, name="action-resolve"),
+    path("connect", connect.register, name="connect"),
+    path("agents", agents.agents, name="agents"),
+    path("agents/<agent_id>", agents.agent, name="agent"),
+    path("agents/<agent_id>/connect", connect.connect, name="agent-connect"),
+    path("agents/<agent_id>/change", agents.change, name="agent-change"),
+    path("agents/<agent_id>/authorise", agents.authorise, name="agent-authorise"),
+    path("agents/<agent_id>/keys", agents.issue_key, name="agent-keys"),
+    path("agents/<agent_id>/keys/<uuid:key_id>/revoke", agents.revoke_key, name="agent-revoke"),
+    path("people", people.people, name="people"),
+    path("people/<name>", people.person, name="person"),
+    path("people/<name>/password", people.password, name="person-password"),
+    path("people/<name>/keys", people.issue_key, name="person-keys"),
+    path("people/<name>/keys/<uuid:key_id>/revoke", people.revoke_key, name="person-revoke"),
+    path("audit", audit.log, name="audit"),
+    path("audit/export", audit.download, name="audit-export"),
+    path("audit/verify", audit.verify, name="audit-verify"),
 ]

@@ -33,7 +33,7 @@ class HTTPHandler(BaseHandler):
         while True:
             message = await receive()
             if message["type"] == "http.disconnect":
-                return
+                return None
             body += message.get("body", b"")
             if len(body) > limits.BODY_BYTES:
                 return await _send(error_response(limits.body_too_large()), send)

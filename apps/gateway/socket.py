@@ -3,8 +3,10 @@
 import asyncio
 import uuid
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from channels.exceptions import StopConsumer
 from channels.generic.websocket import AsyncWebsocketConsumer
 from django.utils import timezone
@@ -148,7 +150,9 @@ class Socket(AsyncWebsocketConsumer):
             "payload": payload,
             "timestamp": timezone.now().isoformat(),
         }
-        await self.send(text_data=payloads.dumps(message))
+        # The client may have left before word of it has reached this consumer.
+        with suppress(Disconnected):
+            await self.send(text_data=payloads.dumps(message))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

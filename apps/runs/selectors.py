@@ -32,6 +32,11 @@ def actions(reader: Caller, **filters: Any) -> QuerySet[Action]:
     return Action.objects.filter(**filters, **_scope(reader)).order_by("created_at")
 
 
+def brief(rows: QuerySet[Action]) -> QuerySet[Action]:
+    """For lists, which show an action's summary and preview."""
+    return rows.defer("arguments", "sealed_arguments", "output", "sealed_result", "error")
+
+
 def action(reader: Caller, action_id: UUID) -> Action:
     return db.find(actions(reader).select_related("run"), pk=action_id)
 

@@ -1,3 +1,131 @@
+import re
+from datetime import datetime
+from typing import Any
+
 from django import template
+from django.templatetags.static import static
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
+from django.utils.translation import gettext_lazy as _
+
+from apps.agents.hints import Hints
+from apps.core.access import Role
+from apps.dashboard import arguments
+from apps.policy import reasons
 
 register = template.Library()
+
+# Characters that draw nothing, or that reorder the text around them.
+_INVISIBLE = re.compile(
+    "[\x01-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u2028-\u202e\u2060-\u206f"
+    "\u3164\ufeff\U000e0000-\U000e01ef]"
+)
+_TONES = {
+    "good": ("succeeded", "approved"),
+    "active": ("running", "executing"),
+    "warn": ("pending", "paused", "taken_over", "unknown", "high"),
+    "bad": ("failed", "rejected", "denied", "stopped", "urgent"),
+}
+_KINDS = {
+    "question": _("Question"),
+    "hand_over": _("Hand-over"),
+    "tool_review": _("Tool review"),
+}
+
+register.filter("pretty", arguments.pretty)
+register.filter("described", arguments.describe)
+register.filter("blank_arguments", arguments.blank)
+register.filter("file_edit", arguments.file_edit)
+
+
+@register.filter
+def visible(text: object) -> SafeString:
+    """Escaped, with invisible characters spelled out, so that what is approved is what was seen."""
+    spelled = _INVISIBLE.sub(lambda m: f'<mark class="char">U+{ord(m[0]):04X}</mark>', escape(text))
+    return mark_safe(spelled)
+
+
+@register.filter
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else arguments.pretty(value)
+
+
+@register.filter
+def changes_to(old: Any, new: Any) -> arguments.Diff:
+    return arguments.diff(arguments.pretty(old), arguments.pretty(new))
+
+
+@register.filter
+def tone(status: str) -> str:
+    return next((name for name, statuses in _TONES.items() if status in statuses), "plain")
+
+
+@register.filter
+def risk_tone(score: int) -> str:
+    return "plain" if score <= 2 else "warn" if score <= 5 else "bad"
+
+
+@register.filter
+def kind_name(approval: Any) -> str:
+    return str(_KINDS.get(approval.kind) or approval.get_audience_display())
+
+
+@register.filter
+def role_name(role: str) -> str:
+    return str(Role(role).label)
+
+
+@register.filter
+def claimed(definition: dict[str, Any]) -> Hints:
+    return Hints.read(definition.get("annotations", {}))
+
+
+@register.filter
+def trigger_name(trigger: str) -> str:
+    return str(reasons.TRIGGERS[trigger])
+
+
+@register.filter
+def explained(risk: dict[str, Any]) -> list[dict[str, Any]]:
+    """A row for each dimension, and for each trigger that has reasons of its own."""
+    rows = [
+        {
+            "name": name,
+            "points": risk["dimensions"].get(subject),
+            "reasons": [
+                reasons.sentence(reason["code"], reason["facts"])
+                for reason in risk["reasons"]
+                if reason["subject"] == subject
+            ],
+        }
+        for subject, name in (reasons.DIMENSIONS | reasons.TRIGGERS).items()
+    ]
+    return [row for row in rows if row["points"] is not None or row["reasons"]]
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """UTC, which the page's script turns into a relative time."""
+    if not moment:
+        return "–"
+    text = moment.strftime("%Y-%m-%d %H:%M:%S UTC")
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), text, text)
+
+
+@register.filter
+def percent(share: float | None) -> int:
+    return round((share or 0) * 100)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    sprite = static("wishub/icons.svg")
+    return format_html(
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', sprite, name
+    )
+
+
+@register.simple_tag
+def status(thing: Any) -> SafeString:
+    label = thing.get_status_display()
+    return format_html('<span class="badge dot {}">{}</span>', tone(thing.status), label)

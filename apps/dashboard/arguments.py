@@ -1,0 +1,114 @@
+"""A call's arguments as a person reads and edits them."""
+
+import difflib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import QueryDict
+from django.utils.translation import gettext as _
+
+from apps.core import payloads
+from apps.core.errors import Invalid
+
+_EDIT_PAIRS = [("oldText", "newText"), ("old_string", "new_string"), ("old_str", "new_str")]
+# Beyond this, comparing lines takes too long; the old and new text are shown whole instead.
+_LONGEST_COMPARED = 1000
+
+Diff = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    # What its editor holds: a string as it is, and anything else as JSON.
+    text: str
+    is_json: bool
+    items: list[str]
+    diffs: list[Diff]
+
+    @property
+    def rows(self) -> int:
+        return min(14, sum(1 + len(line) // 70 for line in self.text.split("\n")))
+
+
+def describe(arguments: dict[str, Any]) -> list[Argument]:
+    described = []
+    for name, value in arguments.items():
+        members = value if isinstance(value, list) else []
+        edits = [_edit(item) for item in members]
+        # A form cannot carry a lone CR, so such a string is edited as JSON.
+        is_json = not isinstance(value, str) or "\r" in value or not value
+        described.append(
+            Argument(
+                name=name,
+                text=pretty(value) if is_json else value,
+                is_json=is_json,
+                items=members if all(isinstance(m, str) and m for m in members) else [],
+                diffs=edits if all(edits) else [],
+            )
+        )
+    return described
+
+
+def file_edit(arguments: dict[str, Any]) -> Diff:
+    """The change, where the old and the new text are themselves arguments."""
+    return _edit({k: v for k, v in arguments.items() if any(k in pair for pair in _EDIT_PAIRS)})
+
+
+def edited(arguments: dict[str, Any], form: QueryDict) -> dict[str, Any] | None:
+    """What the editor's fields say, or None if the person did not open it."""
+    if form.get("editor") == "json":
+        return read_object(str(form.get("arguments", "")))
+    if form.get("editor") != "fields":
+        return None
+    changed = {}
+    for index, argument in enumerate(describe(arguments)):
+        text = str(form.get(f"argument-{index}", argument.text)).replace("\r\n", "\n")
+        try:
+            changed[argument.name] = payloads.loads(text) if argument.is_json else text
+        except Invalid as error:
+            raise Invalid(f"{argument.name}: {error.message}", code=error.code) from None
+    return changed
+
+
+def blank(schema: dict[str, Any]) -> dict[str, Any]:
+    """The required arguments with empty values, for a person to fill in."""
+    empty = {"array": [], "object": {}, "boolean": False, "integer": 0, "number": 0}
+    properties, required = schema.get("properties", {}), schema.get("required")
+    kinds = {name: p.get("type") for name, p in properties.items() if isinstance(p, dict)}
+    names = required if isinstance(required, list) else []
+    return {name: empty.get(str(kinds.get(name)), "") for name in names}
+
+
+def read_object(text: str) -> dict[str, Any]:
+    value = payloads.loads(text)
+    if not isinstance(value, dict) or not payloads.is_storable(value):
+        raise Invalid(_("The arguments must be a JSON object without NUL characters."))
+    return value
+
+
+def pretty(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def diff(old: str, new: str) -> Diff:
+    """Lines, each with its sign: "-", "+" or " "."""
+    before, after = old.split("\n"), new.split("\n")
+    if len(before) + len(after) > _LONGEST_COMPARED:
+        return [("-", line) for line in before] + [("+", line) for line in after]
+    marked: Diff = []
+    for tag, a, b, c, d in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if tag == "equal":
+            marked += [(" ", line) for line in before[a:b]]
+        else:
+            marked += [("-", line) for line in before[a:b]] + [("+", line) for line in after[c:d]]
+    return marked
+
+
+def _edit(item: Any) -> Diff:
+    # Only an object with nothing else in it: a diff must not hide a field from the reviewer.
+    for old, new in _EDIT_PAIRS if isinstance(item, dict) else ():
+        if item.keys() == {old, new} and all(isinstance(text, str) for text in item.values()):
+            return diff(item[old], item[new])
+    return []

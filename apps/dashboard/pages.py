@@ -1,0 +1,95 @@
+"""What every page shares: sign-in, roles, errors, paging, and the way a form's reply moves on."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django import shortcuts
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
+from django.urls import reverse
+from django.utils.cache import add_never_cache_headers
+from django_htmx.http import HttpResponseClientRedirect
+from rest_framework.exceptions import ValidationError
+
+from apps.accounts.models import User
+from apps.approvals import selectors as approvals
+from apps.core import limits
+from apps.core.access import Caller, Role
+from apps.core.errors import HubError
+from apps.core.failures import explain
+from apps.dashboard import demo
+from apps.dashboard.views import errors
+
+View = Callable[..., HttpResponseBase]
+
+
+def page(role: Role = Role.VIEWER, *, methods: str = "GET") -> Callable[[View], View]:
+    """The view gets the signed-in person as its second argument."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, **path: Any) -> HttpResponseBase:
+            if not isinstance(request.user, User):
+                if _from_htmx(request):
+                    return HttpResponseClientRedirect(reverse("sign-in"))
+                return redirect_to_login(request.get_full_path())
+            if (request.method or "").replace("HEAD", "GET") not in methods.split():
+                return HttpResponseNotAllowed(methods.split())
+            caller = request.user.as_caller()
+            try:
+                caller.require(role)
+                response = view(request, caller, **path)
+            except (HubError, ValidationError) as error:
+                response = errors.show(request, explain(error))
+            add_never_cache_headers(response)
+            return response
+
+        return guarded
+
+    return decorate
+
+
+def render(request: HttpRequest, caller: Caller, template: str, **context: Any) -> HttpResponse:
+    frame = {
+        "section": template.partition("/")[0],
+        "waiting_count": approvals.waiting_for(caller).count,
+        "is_operator": caller.has(Role.OPERATOR),
+        "is_admin": caller.has(Role.ADMIN),
+        "demo": demo.current,
+        # A background refresh must leave flash messages for the page that they are meant for.
+        "refreshing": "X-Refresh" in request.headers,
+    }
+    return shortcuts.render(request, template, frame | context)
+
+
+def done(request: HttpRequest, to: str, message: str = "") -> HttpResponseBase:
+    """A form succeeded, and the person goes to another page or loads this one afresh."""
+    if message:
+        messages.success(request, message)
+    return HttpResponseClientRedirect(to) if _from_htmx(request) else shortcuts.redirect(to)
+
+
+def stay(request: HttpRequest, fallback: str) -> HttpResponseBase:
+    """A form succeeded, and its page's live regions show the result."""
+    return HttpResponse(status=204) if _from_htmx(request) else shortcuts.redirect(fallback)
+
+
+def filled(values: Any, *names: str) -> dict[str, Any]:
+    """The named fields of a form or query that are not empty."""
+    return {name: values[name].replace("\r\n", "\n") for name in names if values.get(name)}
+
+
+def lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def paged(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
+    return Paginator(rows, limits.PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def _from_htmx(request: HttpRequest) -> bool:
+    return "HX-Request" in request.headers

@@ -1,0 +1,75 @@
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from apps.agents import selectors, services, tools
+from apps.agents.models import Level
+from apps.agents.serializers import AgentChange, AuthoriseInput
+from apps.core.access import Caller, Role
+from apps.core.serializers import parse
+from apps.dashboard.pages import done, filled, lines, page, paged, render, stay
+from apps.dashboard.views.people import key_options
+from apps.runs import selectors as runs
+
+
+@page()
+def agents(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    rows = selectors.agents(caller).annotate(
+        tool_count=Count("tools"), unverified=Count("tools", filter=Q(tools__verified_at=None))
+    )
+    return render(request, caller, "agents/agents.html", rows=paged(request, rows.order_by("pk")))
+
+
+@page()
+def agent(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBase:
+    found = selectors.agent(caller, agent_id)
+    return render(
+        request,
+        caller,
+        "agents/agent.html",
+        agent=found,
+        tools=found.tools.all(),
+        keys=selectors.keys_of(caller, agent_id) if caller.has(Role.OPERATOR) else [],
+        runs=runs.runs(caller, agent=found).defer("output")[:5],
+        levels=Level.choices,
+    )
+
+
+@page(Role.OPERATOR, methods="POST")
+def change(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBase:
+    services.change(actor=caller, agent_id=agent_id, **changes_in(request))
+    return done(request, reverse("agent", args=[agent_id]), _("Saved."))
+
+
+@page(Role.ADMIN, methods="POST")
+def authorise(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBase:
+    given = filled(request.POST, "name") | {"classes": lines(request.POST.get("classes", ""))}
+    tools.authorise(actor=caller, agent_id=agent_id, **parse(AuthoriseInput, given))
+    return done(request, reverse("agent", args=[agent_id]), _("Saved."))
+
+
+@page(Role.OPERATOR, methods="POST")
+def issue_key(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBase:
+    secret = services.issue_key(actor=caller, agent_id=agent_id, **key_options(request))[1]
+    return render(request, caller, "people/_new_key.html", secret=secret)
+
+
+@page(Role.OPERATOR, methods="POST")
+def revoke_key(
+    request: HttpRequest, caller: Caller, agent_id: str, key_id: UUID
+) -> HttpResponseBase:
+    services.revoke_key(actor=caller, agent_id=agent_id, key_id=key_id)
+    return stay(request, reverse("agent", args=[agent_id]))
+
+
+def changes_in(request: HttpRequest) -> dict[str, Any]:
+    """A form changes the fields that it has. A hidden "false" precedes each of its checkboxes."""
+    form = request.POST
+    given = filled(form, "agent_name", "level", "observe", "may_name_owner", "is_active")
+    if "workspaces" in form:
+        given["workspaces"] = lines(str(form["workspaces"]))
+    return parse(AgentChange, given)

@@ -1,0 +1,57 @@
+from datetime import timedelta
+
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.agents import selectors as agents
+from apps.approvals import selectors as approvals
+from apps.approvals.models import Status
+from apps.core import sweeps
+from apps.core.access import Caller, Role
+from apps.core.errors import NotFound
+from apps.dashboard import demo
+from apps.dashboard.pages import done, page, render
+from apps.runs import selectors as runs
+from apps.runs.models import OPEN, ActionStatus, RunStatus
+
+_SHOWN = 6
+
+
+@page()
+def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    day_ago = timezone.now() - timedelta(days=1)
+    asking = Exists(approvals.pending(run_id=OuterRef("pk")))
+    running = runs.runs(caller, status__in=OPEN).defer("output")
+    unknown = runs.brief(runs.actions(caller, status=ActionStatus.UNKNOWN)).reverse()
+    failures = [ActionStatus.FAILED, ActionStatus.DENIED]
+    failed = runs.brief(runs.actions(caller, status__in=failures, created_at__gt=day_ago)).reverse()
+    ended = runs.runs(caller, changed_at__gt=day_ago).defer("output").order_by("-changed_at")
+    broken = ended.filter(status=RunStatus.FAILED)
+    expired = approvals.approvals(caller, status=Status.EXPIRED, deadline__gt=day_ago)
+    return render(
+        request,
+        caller,
+        "home/home.html",
+        has_agents=agents.agents(caller).exists(),
+        sweeping=sweeps.are_running(),
+        waiting=approvals.most_pressing(approvals.waiting_for(caller))[:_SHOWN],
+        running=running.annotate(asking=asking)[:_SHOWN],
+        running_count=running.count(),
+        unknown=unknown[:_SHOWN],
+        failed_actions=failed[:_SHOWN],
+        failed_runs=broken[:_SHOWN],
+        expired=expired[:_SHOWN],
+        wrong_count=sum(rows.count() for rows in (unknown, failed, broken, expired)),
+        finished=ended.filter(status__in=[RunStatus.SUCCEEDED, RunStatus.STOPPED])[:_SHOWN],
+    )
+
+
+@page(Role.OPERATOR, methods="POST")
+def start_demo(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    if demo.current is None:
+        raise NotFound(_("This hub is not a demo."))
+    demo.current.start()
+    return done(request, reverse("home"), _("The demo agent is starting on a fresh folder."))

@@ -1,0 +1,90 @@
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+
+from apps.agents import selectors as agents
+from apps.approvals import selectors as approvals
+from apps.core.access import Caller, Role
+from apps.core.serializers import Count, Input, parse
+from apps.dashboard import arguments, cards, timeline
+from apps.dashboard.pages import filled, page, paged, render, stay
+from apps.runs import selectors
+from apps.runs.api import inputs
+from apps.runs.models import Message, RunStatus
+from apps.runs.services import control as controls
+from apps.runs.services import messages, results
+
+_CARDS = 3
+
+
+class Position(Input):
+    before = Count(default=0)
+
+
+@page()
+def runs(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    filters = filled(request.GET, "status", "agent_id")
+    asking = Exists(approvals.pending(run_id=OuterRef("pk")))
+    rows = selectors.runs(caller, **filters).defer("output").annotate(asking=asking)
+    return render(
+        request,
+        caller,
+        "runs/runs.html",
+        rows=paged(request, rows),
+        filters=filters,
+        statuses=RunStatus.choices,
+        agent_ids=agents.agents(caller).values_list("pk", flat=True),
+    )
+
+
+@page()
+def run(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
+    found = selectors.run(caller, run_id)
+    before = parse(Position, filled(request.GET, "before"))["before"]
+    entries, earlier = timeline.entries(found, before=before)
+    waiting = list(approvals.pending(run_id=run_id).order_by("created_at"))
+    return render(
+        request,
+        caller,
+        "runs/run.html",
+        run=found,
+        entries=entries,
+        earlier=earlier,
+        before=before,
+        cards=[cards.build(caller, approval) for approval in waiting[:_CARDS]],
+        more_waiting=len(waiting[_CARDS:]),
+        reasoning=selectors.events(run_id).filter(kind="reasoning").last(),
+        unread=[m for m in messages.unacknowledged(found) if m.kind == Message.Kind.FEEDBACK],
+        tools=found.agent.tools.all() if found.status == RunStatus.TAKEN_OVER else [],
+    )
+
+
+@page(Role.OPERATOR, methods="POST")
+def control(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
+    command = filled(request.POST, "command", "message", "tool")
+    if command.get("command") == "call":
+        command["arguments"] = arguments.read_object(request.POST.get("arguments") or "{}")
+    controls.command(actor=caller, run_id=run_id, **parse(inputs.ControlInput, command))
+    return stay(request, reverse("run", args=[run_id]))
+
+
+@page(Role.OPERATOR, methods="POST")
+def watch(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
+    state = parse(inputs.WatchInput, filled(request.POST, "watching"))
+    controls.watch(actor=caller, run_id=run_id, **state)
+    return stay(request, reverse("run", args=[run_id]))
+
+
+@page()
+def action(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponseBase:
+    template = "runs/_action.html" if "HX-Request" in request.headers else "runs/action.html"
+    return render(request, caller, template, action=selectors.action(caller, action_id))
+
+
+@page(Role.OPERATOR, methods="POST")
+def resolve(request: HttpRequest, caller: Caller, action_id: UUID) -> HttpResponseBase:
+    finding = parse(inputs.ResolveInput, filled(request.POST, "happened"))
+    results.resolve(actor=caller, action_id=action_id, **finding)
+    return stay(request, reverse("action", args=[action_id]))
