@@ -1,4 +1,4 @@
-"""The real settings, on a scratch folder and on the deployment that WISHUB_TEST_DEPLOYMENT names."""
+"""The real settings, on a scratch folder and the deployment that WISHUB_TEST_DEPLOYMENT names."""
 
 import atexit
 import os

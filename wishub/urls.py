@@ -1,11 +1,11 @@
 from django.contrib import admin
-from django.urls import include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
 from apps.core import views
 
-api = [
+api: list[URLPattern | URLResolver] = [
     path("", include("apps.runs.api")),
     path("", include("apps.approvals.api")),
     path("", include("apps.agents.api")),

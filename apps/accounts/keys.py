@@ -10,16 +10,19 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.accounts.models import Key, PersonKey
+from apps.accounts.models import Key, PersonKey, User
 from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller
 from apps.core.errors import Invalid
+from apps.core.rows import Lookup
 
 K = TypeVar("K", bound=Key)
 
 # Recording every use would add a commit to every request.
 _USE_RECORDED_EVERY = timedelta(minutes=5)
+_KEY = Lookup(PersonKey, "digest = %s")
+_ACTIVE_USER = Lookup(User, "id = %s AND is_active")
 
 
 def digest(secret: str) -> str:
@@ -49,8 +52,8 @@ def revoke(keys: QuerySet[K], *, actor: Caller, key_id: Any) -> K:
     return key
 
 
-def find_valid(keys: QuerySet[K], secret: str) -> K | None:
-    key = next(iter(keys.filter(digest=digest(secret)).order_by()), None)
+def find_valid(by_digest: Lookup[K], secret: str) -> K | None:
+    key = by_digest.first(digest(secret))
     if key is None or not key.is_valid:
         return None
     now = timezone.now()
@@ -61,10 +64,10 @@ def find_valid(keys: QuerySet[K], secret: str) -> K | None:
 
 
 def person_of(secret: str) -> Caller | None:
-    key = find_valid(PersonKey.objects.select_related("user"), secret)
-    if key is None or not key.user.is_active:
+    key = find_valid(_KEY, secret)
+    if key is None or (user := _ACTIVE_USER.first(key.user_id)) is None:
         return None
-    return replace(key.user.as_caller(), key_id=str(key.pk), expires_at=key.expires_at)
+    return replace(user.as_caller(), key_id=str(key.pk), expires_at=key.expires_at)
 
 
 def _record(kind: str, key: Key, actor: Caller) -> None:

@@ -3,6 +3,10 @@ from django.db.models import QuerySet
 from apps.agents.models import Agent, AgentKey, Tool
 from apps.core import db
 from apps.core.access import Caller, Role
+from apps.core.rows import Lookup
+
+_AGENT = Lookup(Agent, "id = %s")
+_TOOL = Lookup(Tool, "agent_id = %s AND name = %s")
 
 
 def agents(reader: Caller) -> QuerySet[Agent]:
@@ -22,7 +26,12 @@ def locked_agent(actor: Caller, agent_id: str) -> Agent:
 
 
 def tool(agent_id: str, name: str) -> Tool | None:
-    return next(iter(Tool.objects.filter(agent_id=agent_id, name=name).order_by()), None)
+    return _TOOL.first(agent_id, name)
+
+
+def by_id(agent_id: str) -> Agent:
+    """For an id that a stored row holds, on behalf of no reader."""
+    return _AGENT.all(agent_id)[0]
 
 
 def keys_of(reader: Caller, agent_id: str) -> QuerySet[AgentKey]:

@@ -18,10 +18,12 @@ from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.errors import Conflict, Invalid
+from apps.core.rows import Lookup
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 # These decide what runs unasked for every call of the agent.
 _ADMIN_ONLY = {"level", "observe"}
+_KEY = Lookup(AgentKey, "digest = %s AND (SELECT is_active FROM agents_agent WHERE id = agent_id)")
 
 
 def register(*, actor: Caller, agent_id: str, **fields: Any) -> tuple[Agent, str]:
@@ -68,7 +70,7 @@ def revoke_key(*, actor: Caller, agent_id: str, key_id: UUID) -> AgentKey:
 
 
 def agent_of(secret: str) -> Caller | None:
-    key = keys.find_valid(AgentKey.objects.filter(agent__is_active=True), secret)
+    key = keys.find_valid(_KEY, secret)
     if key is None:
         return None
     return Caller("agent", key.agent_id, key_id=str(key.pk), expires_at=key.expires_at)

@@ -14,8 +14,12 @@ from apps.approvals.models import Approval, Priority, Status
 from apps.core import db, sweeps
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, HubError, Invalid
+from apps.core.rows import Lookup
 
 DECISIONS = ("approve", "reject", "modify")
+
+_APPROVAL = Lookup(Approval, "id = %s")
+_LOCK_APPROVAL = Lookup(Approval, "id = %s", lock=True)
 
 
 def decide(
@@ -70,9 +74,10 @@ def enforce_deadlines() -> None:
 
 
 def _lock(approval_id: UUID) -> tuple[Approval, Any]:
-    approval = db.find(Approval.objects.all(), pk=approval_id)
+    if (approval := _APPROVAL.first(approval_id)) is None:
+        raise db.no_such(Approval)
     subject = handlers.of(approval.kind).lock(approval)
-    return db.locked(Approval.objects.all()).get(pk=approval_id), subject
+    return _LOCK_APPROVAL.all(approval_id)[0], subject
 
 
 def _apply(

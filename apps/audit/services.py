@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from apps.audit.models import Event
-from apps.core import relay
+from apps.core import relay, rows
 from apps.core.access import Caller
 
 
@@ -20,7 +20,7 @@ def record(
     data: dict[str, Any] | None = None,
 ) -> Event:
     """Write an event in the caller's transaction, and publish it once that commits."""
-    event = Event.objects.create(
+    event = Event(
         kind=kind,
         actor_type=actor.type,
         actor=actor.name,
@@ -31,6 +31,7 @@ def record(
         seq=seq,
         data=data or {},
     )
+    rows.insert(event)
     # robust: a failure to publish must not turn a saved change into an error.
     transaction.on_commit(lambda: relay.publish(*hint(event)), robust=True)
     return event

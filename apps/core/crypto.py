@@ -35,7 +35,7 @@ def decrypt(text: str, *, context: str) -> Any:
         return json.loads(cipher.decrypt(raw[:_NONCE_BYTES], raw[_NONCE_BYTES:], context.encode()))
     except InvalidTag:
         raise HubError(
-            "A stored secret cannot be decrypted. Every process needs the secret key that wrote it.",
+            "A stored secret cannot be decrypted. It needs the secret key that wrote it.",
             code="wrong_secret_key",
         ) from None
 

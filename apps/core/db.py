@@ -13,6 +13,7 @@ from django.db import connection, models, transaction
 from django.utils.translation import gettext as _
 
 from apps.core.errors import NotFound
+from apps.core.rows import update
 
 M = TypeVar("M", bound=models.Model)
 
@@ -36,12 +37,15 @@ def find(rows: models.QuerySet[M], **lookup: Any) -> M:
     try:
         return rows.get(**lookup)
     except rows.model.DoesNotExist:  # type: ignore[attr-defined]
-        message = _("There is no such %(thing)s.") % {"thing": rows.model._meta.verbose_name}
-        raise NotFound(message) from None
+        raise no_such(rows.model) from None
+
+
+def no_such(model: type[models.Model]) -> NotFound:
+    return NotFound(_("There is no such %(thing)s.") % {"thing": model._meta.verbose_name})
 
 
 def change(row: models.Model, **values: Any) -> None:
     """Set these fields and write them alone."""
     for name, value in values.items():
         setattr(row, name, value)
-    row.save(update_fields=list(values))
+    update(row, *values)

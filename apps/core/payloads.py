@@ -14,6 +14,7 @@ from apps.core.errors import Invalid
 
 # PostgreSQL stores no NUL, and UTF-8 has no lone surrogates.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_DEEP_FOLDERS = re.compile(r"^(?:/[^/\n]+){2,}(?=(?:/[^/\n]+){2}$)")
 
 
 def loads(source: str | bytes) -> Any:
@@ -82,7 +83,7 @@ def shorten(text: str, length: int) -> str:
 
 
 def gist(value: Any, length: int = 200) -> str:
-    """The start of a value, on one line."""
+    """The start of a value, on one line. Of a deep path, the end says the most."""
 
     def parts(item: Any) -> Iterator[str]:
         if isinstance(item, dict | list) and item:
@@ -91,8 +92,10 @@ def gist(value: Any, length: int = 200) -> str:
                 if isinstance(item, dict):
                     yield f"{key[:length]}: "
                 yield from parts(item[key] if isinstance(item, dict) else key)
+        elif isinstance(item, str):
+            yield _DEEP_FOLDERS.sub("…", item[: 2 * length])
         else:
-            yield item[: length + 1] if isinstance(item, str) else json.dumps(item)
+            yield json.dumps(item)
 
     text = "".join(islice(parts(value), length)) if value not in (None, {}) else ""
     return shorten(" ".join(text.split()), length)

@@ -97,8 +97,10 @@ class Dollars(Number):
 
 
 class Count(serializers.IntegerField):
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"min_value": 0, "max_value": limits.MAX_INTEGER} | kwargs)
+    def __init__(
+        self, *, min_value: int = 0, max_value: int = limits.MAX_INTEGER, **kwargs: Any
+    ) -> None:
+        super().__init__(min_value=min_value, max_value=max_value, **kwargs)
 
 
 class Nothing(Input):

@@ -3,7 +3,7 @@
 import difflib
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from django.http import QueryDict
 from django.utils.translation import gettext as _
@@ -21,34 +21,41 @@ Diff = list[tuple[str, str]]
 @dataclass(frozen=True)
 class Argument:
     name: str
-    # What its editor holds: a string as it is, and anything else as JSON.
+    # What its editor holds, and in which form: a string as it is, strings one a line, or JSON.
     text: str
-    is_json: bool
-    items: list[str]
+    form: Literal["text", "lines", "json"]
     diffs: list[Diff]
 
     @property
     def rows(self) -> int:
         return min(14, sum(1 + len(line) // 70 for line in self.text.split("\n")))
 
+    @property
+    def items(self) -> list[str]:
+        return self.text.split("\n")
+
+    def value_of(self, text: str) -> Any:
+        if self.form == "lines":
+            return [line for line in text.split("\n") if line]
+        return payloads.loads(text) if self.form == "json" else text
+
 
 def describe(arguments: dict[str, Any]) -> list[Argument]:
-    described = []
-    for name, value in arguments.items():
-        members = value if isinstance(value, list) else []
-        edits = [_edit(item) for item in members]
-        # A form cannot carry a lone CR, so such a string is edited as JSON.
-        is_json = not isinstance(value, str) or "\r" in value or not value
-        described.append(
-            Argument(
-                name=name,
-                text=pretty(value) if is_json else value,
-                is_json=is_json,
-                items=members if all(isinstance(m, str) and m for m in members) else [],
-                diffs=edits if all(edits) else [],
-            )
-        )
-    return described
+    return [_describe(name, value) for name, value in arguments.items()]
+
+
+def _describe(name: str, value: Any) -> Argument:
+    def survives_a_form(text: Any) -> bool:
+        # Browsers turn every line ending into CRLF, so a CR of the text's own would be lost.
+        return isinstance(text, str) and text != "" and "\r" not in text
+
+    members = value if isinstance(value, list) else []
+    if survives_a_form(value):
+        return Argument(name, value, "text", [])
+    if members and all(survives_a_form(member) and "\n" not in member for member in members):
+        return Argument(name, "\n".join(members), "lines", [])
+    edits = [_edit(member) for member in members]
+    return Argument(name, pretty(value), "json", edits if all(edits) else [])
 
 
 def file_edit(arguments: dict[str, Any]) -> Diff:
@@ -66,7 +73,7 @@ def edited(arguments: dict[str, Any], form: QueryDict) -> dict[str, Any] | None:
     for index, argument in enumerate(describe(arguments)):
         text = str(form.get(f"argument-{index}", argument.text)).replace("\r\n", "\n")
         try:
-            changed[argument.name] = payloads.loads(text) if argument.is_json else text
+            changed[argument.name] = argument.value_of(text)
         except Invalid as error:
             raise Invalid(f"{argument.name}: {error.message}", code=error.code) from None
     return changed
@@ -104,6 +111,11 @@ def diff(old: str, new: str) -> Diff:
         else:
             marked += [("-", line) for line in before[a:b]] + [("+", line) for line in after[c:d]]
     return marked
+
+
+def changes(old: Any, new: Any) -> Diff:
+    """Without JSON's commas, or removing a list's last item would also change the one before."""
+    return diff(*(pretty(value).replace(",\n", "\n") for value in (old, new)))
 
 
 def _edit(item: Any) -> Diff:

@@ -1,4 +1,4 @@
-"""The sentences that explain a risk or a verdict. Codes are stored, so each reader gets a language."""
+"""The sentences that explain a risk or a verdict. Only codes are stored, so any language fits."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -6,7 +6,20 @@ from django.db.models import QuerySet
 from apps.audit.models import Event
 from apps.core import db
 from apps.core.access import Caller, Role
+from apps.core.rows import Lookup
 from apps.runs.models import Action, Run
+
+_LOCK_RUN = Lookup(Run, "id = %s", lock=True)
+_LOCK_RUN_OF_ACTION = Lookup(Run, "id = (SELECT run_id FROM runs_action WHERE id = %s)", lock=True)
+_ACTION = Lookup(Action, "id = %s")
+_ACTION_BY_KEY = Lookup(Action, 'run_id = %s AND "key" = %s')
+_CONTESTED = Lookup(Action, "run_id = %s AND request_digest = %s AND contested > ''")
+
+
+def _reachable(found: Run | None, reader: Caller, sought: type[Run | Action]) -> Run:
+    if found is None or found.agent_id != _scope(reader).get("agent_id", found.agent_id):
+        raise db.no_such(sought)
+    return found
 
 
 def _scope(reader: Caller) -> dict[str, str]:
@@ -24,8 +37,8 @@ def run(reader: Caller, run_id: UUID) -> Run:
     return db.find(runs(reader), pk=run_id)
 
 
-def locked_run(actor: Caller, **lookup: Any) -> Run:
-    return db.find(db.locked(Run.objects.select_related("agent")), **lookup, **_scope(actor))
+def locked_run(actor: Caller, run_id: UUID | None) -> Run:
+    return _reachable(_LOCK_RUN.first(run_id), actor, Run)
 
 
 def actions(reader: Caller, **filters: Any) -> QuerySet[Action]:
@@ -41,12 +54,23 @@ def action(reader: Caller, action_id: UUID) -> Action:
     return db.find(actions(reader).select_related("run"), pk=action_id)
 
 
-def locked_action(actor: Caller, action_id: UUID | str) -> Action:
+def locked_action(actor: Caller, action_id: UUID) -> Action:
     """The action, read after its run was locked. Use `action.run`, which is the locked copy."""
-    owning = db.locked(Run.objects.select_related("agent")).order_by()
-    for locked in owning.filter(actions=action_id, **_scope(actor)):
-        return locked.actions.get(pk=action_id)
-    return db.find(Action.objects.none())
+    locked = _reachable(_LOCK_RUN_OF_ACTION.first(action_id), actor, Action)
+    found = _ACTION.all(action_id)[0]
+    found.run = locked
+    return found
+
+
+def action_by_key(locked: Run, key: str) -> Action | None:
+    if found := _ACTION_BY_KEY.first(locked.pk, key):
+        found.run = locked
+    return found
+
+
+def contested_repeats(action: Action) -> list[Action]:
+    """The same call in the same run, where a person rejected or edited it."""
+    return _CONTESTED.all(action.run_id, action.request_digest)
 
 
 def events(run_id: UUID, *, after: int = 0) -> QuerySet[Event]:

@@ -35,6 +35,7 @@ _KINDS = {
 register.filter("pretty", arguments.pretty)
 register.filter("described", arguments.describe)
 register.filter("blank_arguments", arguments.blank)
+register.filter("changes_to", arguments.changes)
 register.filter("file_edit", arguments.file_edit)
 
 
@@ -48,11 +49,6 @@ def visible(text: object) -> SafeString:
 @register.filter
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else arguments.pretty(value)
-
-
-@register.filter
-def changes_to(old: Any, new: Any) -> arguments.Diff:
-    return arguments.diff(arguments.pretty(old), arguments.pretty(new))
 
 
 @register.filter

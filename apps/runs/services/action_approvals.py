@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from apps import safety
 from apps.approvals.handlers import Handler, Terms
 from apps.approvals.models import Approval, Audience, Status
-from apps.core import crypto, payloads
+from apps.core import crypto, db, payloads, rows
 from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Invalid
 from apps.core.serializers import present
@@ -23,7 +23,7 @@ from apps.safety import storage
 
 class ActionApproval(Handler[Action]):
     def lock(self, approval: Approval) -> Action:
-        return selectors.locked_action(SYSTEM, approval.subject_id)
+        return selectors.locked_action(SYSTEM, UUID(approval.subject_id))
 
     def edit(
         self, subject: Action, approval: Approval, arguments: dict[str, Any], actor: Caller
@@ -65,13 +65,12 @@ class ActionApproval(Handler[Action]):
             comment = "Nobody answered before the deadline. Ask again with a new key."
             gate.end_unrun(action, ActionStatus.EXPIRED, actor, comment)
         elif approval.status == Status.REJECTED:
-            action.contested = _asked_of(approval)
-            action.save(update_fields=["contested"])
+            db.change(action, contested=_asked_of(approval))
             gate.end_unrun(action, ActionStatus.REJECTED, actor, comment)
         else:
             gate.allow(action)
             action.decided_by, action.comment = actor.name, comment
-            action.save(update_fields=["status", "claim_by", "decided_by", "comment"])
+            rows.update(action, "status", "claim_by", "decided_by", "comment")
             stream.record_action("action.approved", action, actor, comment=comment)
             if action.called_by:
                 messages.send_call(action, actor)

@@ -38,7 +38,7 @@ def command(
     arguments: dict[str, Any] | None = None,
 ) -> Run:
     actor.require(Role.OPERATOR)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     if command != "call" and (tool or arguments is not None):
         raise Invalid("tool, arguments: They belong to the command call.")
     match command, run.status:
@@ -93,7 +93,8 @@ def take_over(run: Run, actor: Caller, reason: str) -> None:
 
 def hand_back(run: Run, actor: Caller, note: str) -> None:
     by_hand = run.actions.exclude(called_by="").filter(created_at__gte=run.changed_at)
-    calls, secrets = [], {}
+    calls = []
+    secrets: dict[str, str] = {}
     for action in by_hand.order_by("created_at"):
         call = {"tool": action.tool, "arguments": action.whole_arguments(), "status": action.status}
         result = action.whole_result()
@@ -109,7 +110,7 @@ def hand_back(run: Run, actor: Caller, note: str) -> None:
 def watch(*, actor: Caller, run_id: uuid.UUID, watching: bool = True) -> Run:
     """Note that an operator has the live view in front of them, or has left it."""
     actor.require(Role.OPERATOR)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     if run.is_open:
         until = timezone.now() + _WATCH if watching else None
         if watching and not run.is_watched:

@@ -12,7 +12,7 @@ from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.handlers import Terms
 from apps.approvals.models import Audience, Status
-from apps.core import crypto, db, sweeps
+from apps.core import crypto, db, rows, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict
 from apps.policy.verdict import Outcome, Verdict
@@ -37,9 +37,9 @@ def propose(
 ) -> tuple[Action, bool]:
     """Ask for a call, or ask again. True means that this claim is the one to execute it."""
     actor.require(AGENT)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     stream.note_contact(run, actor)
-    action = next(iter(run.actions.filter(key=key)), None)
+    action = selectors.action_by_key(run, key)
     if action is None:
         action = draft(run, key=key, tool=tool, arguments=arguments, **declared)
         admit(action, judging.judge(action, arguments), actor, claim=claim)
@@ -85,7 +85,7 @@ def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -
     _follow(action, verdict, actor)
     if claim and verdict.outcome == Outcome.RUN:
         _start(action, claim)
-    action.save(force_insert=True)
+    rows.insert(action)
     stream.record_action("action.proposed", action, actor, **stream.terms_of(action))
 
 
@@ -160,7 +160,7 @@ def _claim(action: Action, claim: str, actor: Caller) -> None:
         _judge_again(action, doubt="tool_changed")
         return
     _start(action, claim)
-    action.save(update_fields=["status", "claim", "started_at"])
+    rows.update(action, "status", "claim", "started_at")
     stream.record_action("action.claimed", action, actor)
 
 

@@ -13,6 +13,7 @@ from apps.agents.models import Level, Tool
 from apps.core import payloads
 from apps.policy import risk, verdict
 from apps.policy.verdict import Outcome, Verdict
+from apps.runs import selectors
 from apps.runs.models import Action, ActionStatus, RunStatus
 from apps.safety import storage
 
@@ -21,7 +22,7 @@ def judge(
     action: Action, arguments: dict[str, Any], *, ignore_hold: bool = False, doubt: str = ""
 ) -> Verdict:
     """Set the action's risk and verdict, without saving it."""
-    run, agent = action.run, action.run.agent
+    run, agent = action.run, agents.by_id(action.agent_id)
     tool = agents.tool(agent.pk, action.tool)
     assessed = risk.assess(
         risk.Call(
@@ -67,8 +68,7 @@ def judge(
 
 
 def _contested(action: Action) -> Outcome | None:
-    repeats = action.run.actions.filter(request_digest=action.request_digest, contested__gt="")
-    asked = set(repeats.values_list("contested", flat=True))
+    asked = {repeat.contested for repeat in selectors.contested_repeats(action)}
     if not asked:
         return None
     return Outcome.APPROVE if Outcome.APPROVE in asked else Outcome.CONFIRM

@@ -71,7 +71,7 @@ def report(
 ) -> Run:
     """Add the agent's note to the stream. Its number is the run's `last_seq`."""
     actor.require(AGENT)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     require_open(run)
     stream.note_contact(run, actor)
     text, data = results.shown(text), results.shown(data)
@@ -88,7 +88,7 @@ def report(
 @db.atomic()
 def finish(*, actor: Caller, run_id: UUID, ok: bool, output: Any = None) -> Run:
     actor.require(AGENT)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     if run.status == RunStatus.TAKEN_OVER:
         raise Conflict("A person has control of this run.", code="run_taken_over")
     stream.note_contact(run, actor)
@@ -148,7 +148,7 @@ def require_open(run: Run) -> None:
 def end_idle() -> None:
     @db.atomic()
     def end_if_idle(run_id: UUID) -> None:
-        run = selectors.locked_run(SYSTEM, pk=run_id)
+        run = selectors.locked_run(SYSTEM, run_id)
         if not _idle().filter(pk=run_id).exists():
             return
         if run.conversation:

@@ -53,7 +53,7 @@ def mark_calls_sent(messages: Sequence[Message]) -> bool:
 @db.atomic()
 def acknowledge(*, actor: Caller, run_id: UUID, message_ids: Sequence[int]) -> Run:
     actor.require(AGENT)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     stream.note_contact(run, actor)
     waiting = {message.pk for message in unacknowledged(run)}
     if done := sorted(waiting & set(message_ids)):
@@ -69,6 +69,6 @@ def check_in(*, actor: Caller, run_id: UUID) -> Run:
     run = selectors.run(actor, run_id)
     if not run.acknowledged:
         with db.atomic():
-            run = selectors.locked_run(actor, pk=run_id)
+            run = selectors.locked_run(actor, run_id)
             stream.note_contact(run, actor)
     return run

@@ -29,7 +29,7 @@ def ask(
     **deadline: Any,
 ) -> Question:
     actor.require(AGENT)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     stream.note_contact(run, actor)
     text, choices = storage.hide([question, list(options)])
     if asked := run.questions.select_related("approval").filter(key=key).first():
@@ -45,7 +45,7 @@ def ask(
 @db.atomic()
 def hand_over(*, actor: Caller, run_id: UUID, reason: str) -> Run:
     actor.require(AGENT)
-    run = selectors.locked_run(actor, pk=run_id)
+    run = selectors.locked_run(actor, run_id)
     lifecycle.require_open(run)
     stream.note_contact(run, actor)
     if run.status == RunStatus.PAUSED:
@@ -67,7 +67,7 @@ def _open(kind: str, run: Run, actor: Caller, title: str, **request: Any) -> App
 
 class _AboutRun(Handler[Run]):
     def lock(self, approval: Approval) -> Run:
-        return selectors.locked_run(SYSTEM, pk=approval.run_id)
+        return selectors.locked_run(SYSTEM, approval.run_id)
 
 
 class QuestionApproval(_AboutRun):

@@ -1,0 +1,95 @@
+"""A throwaway hub in real processes, for the benchmarks."""
+
+import json
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+import psycopg2
+
+_WISHUB = str(Path(sys.executable).with_name("wishub"))
+
+
+class Hub:
+    def __init__(self, folder: Path, postgres: str, redis: str) -> None:
+        self.folder, self.postgres = folder, postgres
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("WISHUB_")} | {
+            "WISHUB_DATA_DIR": str(folder),
+            "WISHUB_DATABASE_URL": postgres,
+            "WISHUB_REDIS_URL": redis,
+        }
+        add = [_WISHUB, "user", "add", "admin", "--role", "admin", "--json"]
+        key = json.loads(subprocess.check_output(add, env=self.env))["key"]
+        headers = {"Authorization": f"Bearer {key}"}
+        self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, trust_env=False)
+        self.processes = [self._spawn("worker")] if redis else []
+        self.start()
+
+    def start(self) -> None:
+        self.server = self._spawn("serve", "--port", str(self.port))
+        self.processes.append(self.server)
+        while self.server.poll() is None:
+            try:
+                self.http.get("/health").raise_for_status()
+                return
+            except httpx.TransportError:
+                time.sleep(0.02)
+        raise SystemExit("The hub did not start.")
+
+    def post(self, path: str, **body: Any) -> Any:
+        return self.http.post(path, json=body).raise_for_status().json()["data"]
+
+    def get(self, path: str) -> Any:
+        return self.http.get(path).raise_for_status().json()["data"]
+
+    def connect(self) -> Any:
+        """A bare connection to the hub's database, as durable as the hub's own."""
+        if self.postgres:
+            return psycopg2.connect(self.postgres)
+        connection = sqlite3.connect(self.folder / "wishub.sqlite3", timeout=30)
+        connection.execute("PRAGMA synchronous=FULL")
+        return connection
+
+    def _spawn(self, *arguments: str) -> subprocess.Popen[bytes]:
+        return subprocess.Popen([_WISHUB, *arguments], env=self.env, stdout=subprocess.DEVNULL)
+
+
+@contextmanager
+def running(*, production: bool) -> Iterator[Hub]:
+    with tempfile.TemporaryDirectory() as folder, _database(production) as postgres:
+        hub = Hub(Path(folder), postgres, os.environ["WISHUB_TEST_REDIS_URL"] if production else "")
+        try:
+            yield hub
+        finally:
+            for process in hub.processes:
+                process.kill()
+                process.wait()
+
+
+@contextmanager
+def _database(production: bool) -> Iterator[str]:
+    if not production:
+        yield ""
+        return
+    server, name = os.environ["WISHUB_TEST_POSTGRES_URL"], f"wishub_bench_{uuid.uuid4().hex[:8]}"
+    with closing(psycopg2.connect(server)) as connection:
+        connection.autocommit = True
+        connection.cursor().execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(server)._replace(path=name).geturl()
+        finally:
+            connection.cursor().execute(f"DROP DATABASE {name} WITH (FORCE)")
