@@ -9,6 +9,7 @@ from django.test import Client
 from hypothesis import settings as hypothesis_settings
 
 from apps.accounts import services as accounts
+from apps.accounts.models import User
 from apps.core.access import SYSTEM
 from tests.support import parts
 from tests.support.api import Api
@@ -48,6 +49,12 @@ def admin(db):
         return client.generic(method, path, content, "application/json", headers=headers)
 
     return Api(send, accounts.issue_key(actor=SYSTEM, person="admin")[1], "admin")
+
+
+@pytest.fixture
+def signed_in(admin, client):
+    client.force_login(User.objects.get(username="admin"))
+    return client
 
 
 @pytest.fixture

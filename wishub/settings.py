@@ -117,6 +117,8 @@ LOGIN_URL = "sign-in"
 
 LANGUAGE_CODE = "en"
 LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
+# One catalogue holds every app's texts. The detectors' labels are data, and have their own.
+LOCALE_PATHS = [_PACKAGE.parent / "apps" / app / "locale" for app in ("dashboard", "safety")]
 LANGUAGE_COOKIE_AGE = 365 * 86400
 TIME_ZONE = "UTC"
 

@@ -78,7 +78,7 @@ class KeyView(View):
 urlpatterns = [
     path("me", MeView.as_view()),
     path("people", PeopleView.as_view()),
-    path("people/<person>", PersonView.as_view()),
-    path("people/<person>/keys", KeysView.as_view()),
-    path("people/<person>/keys/<uuid:key_id>", KeyView.as_view()),
+    path("people/<str:person>", PersonView.as_view()),
+    path("people/<str:person>/keys", KeysView.as_view()),
+    path("people/<str:person>/keys/<uuid:key_id>", KeyView.as_view()),
 ]

@@ -107,10 +107,10 @@ class KeyView(View):
 urlpatterns = [
     path("agents", AgentsView.as_view()),
     path("agents/register", RegisterView.as_view()),
-    path("agents/<agent_id>", AgentView.as_view()),
-    path("agents/<agent_id>/tools", ToolsView.as_view()),
-    path("agents/<agent_id>/tools/verify", VerifyView.as_view()),
-    path("agents/<agent_id>/tools/authorise", AuthoriseView.as_view()),
-    path("agents/<agent_id>/keys", KeysView.as_view()),
-    path("agents/<agent_id>/keys/<uuid:key_id>", KeyView.as_view()),
+    path("agents/<str:agent_id>", AgentView.as_view()),
+    path("agents/<str:agent_id>/tools", ToolsView.as_view()),
+    path("agents/<str:agent_id>/tools/verify", VerifyView.as_view()),
+    path("agents/<str:agent_id>/tools/authorise", AuthoriseView.as_view()),
+    path("agents/<str:agent_id>/keys", KeysView.as_view()),
+    path("agents/<str:agent_id>/keys/<uuid:key_id>", KeyView.as_view()),
 ]

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
-from django.db.models import TextField
+from django.db.models import Max, TextField
 from django.db.models.functions import Cast
 
 from apps.audit.models import ChainHead, Event
 from apps.core import db, payloads
+
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 _BATCH = 500
 _FIELDS = ("kind", "actor_type", "actor", "subject_type", "subject_id", "agent_id")
@@ -51,7 +53,7 @@ def seal() -> None:
 def verify(*, anchor: str = "") -> Verification:
     """Walk the chain up to its first fault. `anchor` is a head that an earlier check gave."""
     # The newest entry is read before the head, which a sealer may advance but never trails.
-    newest = Event.objects.exclude(position=None).order_by("-position").first()
+    newest = Event.objects.aggregate(last=Max("position"))["last"] or 0
     head = ChainHead.objects.filter(pk=1).first() or ChainHead()
     unsealed = Event.objects.filter(position=None).count()
     anchor_position = int(anchor.partition(":")[0] or 0)
@@ -77,7 +79,7 @@ def verify(*, anchor: str = "") -> Verification:
     following = reached.position + 1
     if reached.position < max(head.position, anchor_position):
         return result(following, f"Entry {following} is missing.")
-    if newest and (newest.position or 0) > head.position:
+    if newest > head.position:
         return result(following, f"Entry {following} lies beyond the head of the chain.")
     if reached.hash != head.hash:
         return result(reached.position, f"Entry {reached.position} does not match the head.")
@@ -93,7 +95,7 @@ def _link(previous: str, position: int, event: Any) -> str:
     entry = {name: getattr(event, name) for name in _FIELDS} | {
         "previous": previous,
         "position": position,
-        "created_at": event.created_at.isoformat(timespec="microseconds"),
+        "created_at": event.created_at.strftime(TIME_FORMAT),
         "run_id": str(event.run_id) if event.run_id else None,
         "seq": event.seq,
         "data": _sha256(event.stored_data),

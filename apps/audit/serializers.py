@@ -1,5 +1,6 @@
 from rest_framework import serializers
 
+from apps.audit.chain import TIME_FORMAT
 from apps.core.serializers import Choice, Input, Object, Output, PageQuery
 
 
@@ -22,7 +23,7 @@ class ExportQuery(EventFilter):
 
 class EventOutput(Output):
     position = serializers.IntegerField(allow_null=True, help_text="Null until it is sealed.")
-    created_at = serializers.DateTimeField()
+    created_at = serializers.DateTimeField(format=TIME_FORMAT)
     kind = serializers.CharField()
     actor_type = serializers.CharField()
     actor = serializers.CharField()

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -45,7 +46,7 @@ def hint(event: Event) -> tuple[str, list[str]]:
     return str(event.pk), topics
 
 
-def hinted(hint_ids: list[str]) -> QuerySet[Event]:
+def hinted(hint_ids: Sequence[str]) -> QuerySet[Event]:
     """The events that these hints name, oldest first."""
 
     return Event.objects.filter(pk__in=hint_ids).order_by("id")

@@ -16,14 +16,9 @@ _REMEMBERED = 8192
 
 class Listener:
     def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
+        self.loop = asyncio.get_running_loop()
         self._woken = asyncio.Event()
         self._heard: list[str] = []
-
-    def wake(self, hint_id: str = "") -> None:
-        # The loop is closed while a server shuts down.
-        with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(self._hear, hint_id)
 
     async def wait(self, seconds: float) -> list[str]:
         """The hints heard since the last wait; none if the time ran out."""
@@ -34,9 +29,14 @@ class Listener:
         heard, self._heard = self._heard, []
         return heard
 
-    def _hear(self, hint_id: str) -> None:
+    def hear(self, hint_id: str) -> None:
         self._heard.append(hint_id)
         self._woken.set()
+
+
+def _tell(listeners: list[Listener], hint_id: str) -> None:
+    for listener in listeners:
+        listener.hear(hint_id)
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,12 @@ class Bus:
             if len(self._recent) > _REMEMBERED:
                 self._recent.popitem(last=False)
             listeners = set[Listener]().union(*(self._listeners.get(t, ()) for t in hint.topics))
-        for listener in listeners:
-            listener.wake(hint_id)
+        # One turn of the loop for all, so that they wake together and can share their reading.
+        for loop in {listener.loop for listener in listeners}:
+            # The loop is closed while a server shuts down.
+            with suppress(RuntimeError):
+                own = [listener for listener in listeners if listener.loop is loop]
+                loop.call_soon_threadsafe(_tell, own, hint_id)
 
     @contextmanager
     def listen(self, topics: Iterable[str], *, since: int | None = None) -> Iterator[Listener]:
@@ -73,7 +77,7 @@ class Bus:
             for topic in wanted:
                 self._listeners[topic].add(listener)
             if since is not None and self._missed(wanted, since):
-                listener.wake()
+                listener.hear("")
         try:
             yield listener
         finally:

@@ -8,6 +8,7 @@ while a body arrives or a long poll waits.
 import asyncio
 import io
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 from django.core.handlers.asgi import ASGIRequest
@@ -27,6 +28,8 @@ _CHUNK_BYTES = 256 * 1024
 class HTTPHandler(BaseHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
+        # Live pages all refresh on the same event. They take turns, so agents never queue behind.
+        self._refreshes = asyncio.Semaphore(1)
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         body = bytearray()
@@ -51,7 +54,10 @@ class HTTPHandler(BaseHandler):
             gone.cancel()
 
     async def _serve(self, scope: dict[str, Any], body: bytes, send: Send) -> None:
-        await _send(await waiting.settle(lambda: self._respond(scope, body)), send)
+        is_refresh = any(name == b"x-refresh" for name, _value in scope["headers"])
+        async with self._refreshes if is_refresh else nullcontext():
+            response = await waiting.settle(lambda: self._respond(scope, body))
+        await _send(response, send)
 
     def _respond(
         self, scope: dict[str, Any], body: bytes

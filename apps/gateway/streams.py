@@ -1,10 +1,10 @@
 """What a socket can subscribe to. Each stream yields payloads for as long as it is read."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError
@@ -18,13 +18,15 @@ from apps.core.serializers import present
 from apps.runs import selectors as runs
 from apps.runs.serializers import RunEventOutput
 
-T = TypeVar("T")
+Payloads = list[dict[str, Any]]
 Stream = AsyncIterator[dict[str, Any]]
 
 _BATCH = 200
 # In case neither Redis nor the sealer is there to pass a hint on.
 _RECHECK_SECONDS = 15
 _ACTIVITY_PAUSE_SECONDS = 0.5
+
+_reading: dict[Hashable, asyncio.Task[Payloads]] = {}
 
 
 def check(name: str, reader: Caller) -> None:
@@ -50,12 +52,8 @@ def open_stream(name: str, *, after: int) -> Iterator[Stream]:
 
 
 async def _run_events(listener: Listener, run_id: UUID, after: int) -> Stream:
-    def read(after: int) -> list[dict[str, Any]]:
-        events = runs.events(run_id, after=after)[:_BATCH]
-        return [present(RunEventOutput, event) | {"run_id": str(run_id)} for event in events]
-
     while True:
-        events = await _patiently(partial(read, after))
+        events = await _shared(_read_run, run_id, after)
         for event in events:
             yield event
             after = event["seq"]
@@ -63,18 +61,24 @@ async def _run_events(listener: Listener, run_id: UUID, after: int) -> Stream:
             await listener.wait(_RECHECK_SECONDS)
 
 
-async def _inbox(listener: Listener) -> Stream:
-    def read(hints: list[str]) -> list[dict[str, Any]]:
-        return [
-            {"approval_id": event.subject_id, "agent_id": event.agent_id, "event": event.kind}
-            | {name: event.data[name] for name in ("kind", "status", "revision")}
-            for event in audit.hinted(hints)
-        ]
+def _read_run(run_id: UUID, after: int) -> Payloads:
+    events = runs.events(run_id, after=after)[:_BATCH]
+    return [present(RunEventOutput, event) | {"run_id": str(run_id)} for event in events]
 
+
+async def _inbox(listener: Listener) -> Stream:
     while True:
         if hints := await listener.wait(_RECHECK_SECONDS):
-            for change in await _patiently(partial(read, hints)):
+            for change in await _shared(_read_inbox, tuple(hints)):
                 yield change
+
+
+def _read_inbox(hints: tuple[str, ...]) -> Payloads:
+    return [
+        {"approval_id": event.subject_id, "agent_id": event.agent_id, "event": event.kind}
+        | {name: event.data[name] for name in ("kind", "status", "revision")}
+        for event in audit.hinted(hints)
+    ]
 
 
 async def _activity(listener: Listener) -> Stream:
@@ -84,7 +88,16 @@ async def _activity(listener: Listener) -> Stream:
             await asyncio.sleep(_ACTIVITY_PAUSE_SECONDS)
 
 
-async def _patiently(read: Callable[[], T]) -> T:
+async def _shared(read: Callable[..., Payloads], *arguments: Hashable) -> Payloads:
+    """Viewers that one hint wakes share one query; the mark keeps them out of an older one."""
+    key = (read, arguments, bus.mark)
+    if key not in _reading:
+        _reading[key] = asyncio.create_task(_patiently(partial(read, *arguments)))
+        _reading[key].add_done_callback(lambda _task: _reading.pop(key))
+    return await asyncio.shield(_reading[key])
+
+
+async def _patiently(read: Callable[[], Payloads]) -> Payloads:
     while True:
         try:
             return await pool.run(read)

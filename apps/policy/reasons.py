@@ -6,6 +6,8 @@ from typing import Any
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from apps.agents.models import Level
+
 DIMENSIONS = {
     "scope": _("Scope"),
     "dependencies": _("Dependencies"),
@@ -68,4 +70,6 @@ _SENTENCES = {
 def sentence(code: str, facts: Mapping[str, Any]) -> str:
     if "label" in facts:
         facts = {**facts, "label": gettext(facts["label"])}
+    if "level" in facts:
+        facts = {**facts, "level": Level(facts["level"]).label}
     return _SENTENCES[code] % facts

@@ -121,7 +121,8 @@ class Action(models.Model):
     confidence = models.FloatField(null=True, blank=True)
     rationale = models.TextField(blank=True)
     declared_risk = ExactJSONField(default=dict)
-    resolved_paths = ExactJSONField(default=dict)
+    # Where its paths really lead. Only the gate reads them, so there is no masked copy.
+    sealed_paths = models.TextField(blank=True)
     priority = models.CharField(max_length=16, choices=Priority, default=Priority.NORMAL)
     timeout_seconds = models.FloatField(null=True, blank=True)
 
@@ -193,6 +194,9 @@ class Action(models.Model):
         shown = [self.output, self.error, self.undo]
         output, error, undo = storage.reveal(shown, self.sealed_result, context=self.context)
         return {"output": output, "error": error, "undo": undo}
+
+    def resolved_paths(self) -> dict[str, str]:
+        return dict(storage.reveal({}, self.sealed_paths, context=self.context))
 
     def secrets(self) -> dict[str, str]:
         return storage.secrets_in(self.sealed_arguments, context=self.context)

@@ -23,7 +23,7 @@ async function refresh() {
   try {
     while (isBehind) {
       isBehind = false;
-      const url = source().url;
+      const [url, started] = [source().url, Date.now()];
       const response = await fetch(url, { headers: { "X-Refresh": "1" }, signal: AbortSignal.timeout(20000) });
       if (new URL(response.url).pathname === source().signIn) return location.reload();
       if (!response.ok) throw new Error(response.status);
@@ -33,8 +33,9 @@ async function refresh() {
         update(copy);
       }
       if (isLive) show("live");
-      // A burst of events becomes one more fetch, not one each.
-      await new Promise((resume) => setTimeout(resume, document.hidden ? 2000 : 150));
+      // A burst of events becomes one more fetch, and the busier the hub, the longer that waits.
+      const pause = Math.min(3 * (Date.now() - started), 5000) + (document.hidden ? 2000 : 50);
+      await new Promise((resume) => setTimeout(resume, pause));
     }
   } catch {
     show(isLive || failures > 3 ? "stale" : "reconnecting");

@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import uuid
@@ -58,6 +59,16 @@ class Hub:
         return subprocess.run(
             [WISHUB, *arguments], env=self.env, input=stdin, capture_output=True, text=True
         )
+
+    def sql(self, statement):
+        if self.production:
+            connection = psycopg2.connect(self.env["WISHUB_DATABASE_URL"])
+        else:
+            connection = sqlite3.connect(self.folder / "data" / "wishub.sqlite3", timeout=30)
+        with closing(connection), connection:
+            cursor = connection.cursor()
+            cursor.execute(statement)
+            return cursor.fetchall() if cursor.description else None
 
     def add_admin(self):
         arguments = ["user", "add", "admin", "--role", "admin", "--password-stdin", "--json"]

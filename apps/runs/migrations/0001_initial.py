@@ -171,7 +171,7 @@ class Migration(migrations.Migration):
                 ("confidence", models.FloatField(blank=True, null=True)),
                 ("rationale", models.TextField(blank=True)),
                 ("declared_risk", apps.core.fields.ExactJSONField(default=dict)),
-                ("resolved_paths", apps.core.fields.ExactJSONField(default=dict)),
+                ("sealed_paths", models.TextField(blank=True)),
                 (
                     "priority",
                     models.CharField(

@@ -64,13 +64,20 @@ def withdraw(*, actor: Caller, action_id: UUID, claim: str = "") -> Action:
     return action
 
 
-def draft(run: Run, *, key: str, tool: str, arguments: dict[str, Any], **declared: Any) -> Action:
+def draft(
+    run: Run,
+    *,
+    key: str,
+    tool: str,
+    arguments: dict[str, Any],
+    resolved_paths: dict[str, str] | None = None,
+    **declared: Any,
+) -> Action:
     action = Action(run=run, agent_id=run.agent_id, key=key, tool=tool, **declared)
     action.request_digest = crypto.digest([tool, arguments])
-    secrets = action.keep_arguments(arguments)
-    action.rationale = storage.hide(action.rationale, secrets)
-    if secrets:
-        action.resolved_paths = storage.hide(action.resolved_paths, secrets)
+    action.rationale = storage.hide(action.rationale, action.keep_arguments(arguments))
+    if resolved_paths:
+        action.sealed_paths = storage.seal(resolved_paths, context=action.context)
     return action
 
 

@@ -1,6 +1,5 @@
 """Gathers what the pure risk and verdict functions need, and keeps their answer on the action."""
 
-from dataclasses import asdict
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any
@@ -35,7 +34,7 @@ def judge(
             confidence=action.confidence,
             rationale=action.rationale,
             declared=action.declared_risk,
-            resolved_paths=action.resolved_paths,
+            resolved_paths=action.resolved_paths(),
         )
     )
     fit = schemas.check(tool.input_schema, arguments) if tool else schemas.Fit()
@@ -61,9 +60,9 @@ def judge(
         "score": assessed.score,
         "dimensions": assessed.dimensions,
         "triggers": list(assessed.triggers),
-        "reasons": [_shown(asdict(reason), secrets) for reason in assessed.reasons],
+        "reasons": [_explained(reason, secrets) for reason in assessed.reasons],
     }
-    action.verdict = _shown(asdict(decided), secrets)
+    action.verdict = _explained(decided, secrets)
     return decided
 
 
@@ -86,10 +85,14 @@ def _authorised(tool: Tool | None, assessed: risk.Risk) -> bool:
     return done.order_by("-created_at").values_list("undo", flat=True).first() is not None
 
 
-def _shown(value: Any, secrets: dict[str, str]) -> Any:
-    """Reasons quote the arguments. They are masked before they are cut, or half a secret stays."""
-    if isinstance(value, dict):
-        return {key: _shown(item, secrets) for key, item in value.items()}
-    if type(value) is str:
-        return payloads.shorten(storage.hide(value, secrets) if secrets else value, 300)
-    return value
+def _explained(finding: risk.Reason | Verdict, secrets: dict[str, str]) -> dict[str, Any]:
+    facts = {
+        name: _shown(fact, secrets) if isinstance(fact, str) else fact
+        for name, fact in finding.facts.items()
+    }
+    return vars(finding) | {"facts": facts}
+
+
+def _shown(quote: str, secrets: dict[str, str]) -> str:
+    """Masked before it is cut, or half of a secret would stay."""
+    return payloads.shorten(storage.hide(quote, secrets), 300)

@@ -7,6 +7,8 @@ import signal
 from collections.abc import Sequence
 
 from .._agent import Conversation, Definitions
+from .._caller import AWAITING
+from .._errors import HubError
 from .._link import Link
 from .._transport import log
 from .relay import Relay
@@ -74,6 +76,9 @@ async def _serve(link: Link, command: Sequence[str], hold: float) -> int:
     if conversation.run and not conversation.run.ended:
         conversation.run.finish_in_background(ok=ok, output=failure)
     stdio.flush(GOODBYE_SECONDS)
+    # A client may list the tools and leave at once, and the connect screen is waiting for them.
+    with contextlib.suppress(HubError, TimeoutError):
+        await asyncio.wait_for(definitions.announce(AWAITING), GOODBYE_SECONDS)
     return 0 if ok else 1
 
 

@@ -1,0 +1,14 @@
+FROM python:3.11-slim AS build
+COPY . /source
+RUN python -m venv /opt/wishub \
+    && /opt/wishub/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
+
+FROM python:3.11-slim
+RUN useradd --system --create-home wishub && install -d -o wishub -m 700 /data
+COPY --from=build /opt/wishub /opt/wishub
+ENV PATH=/opt/wishub/bin:$PATH WISHUB_DATA_DIR=/data PYTHONUNBUFFERED=1
+USER wishub
+VOLUME /data
+EXPOSE 8000
+ENTRYPOINT ["wishub"]
+CMD ["serve", "--host", "0.0.0.0", "--port", "8000"]

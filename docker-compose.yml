@@ -1,0 +1,64 @@
+# The production deployment. docs/deployment.md says how to start it.
+name: wishub
+
+x-hub: &hub
+  build: .
+  restart: unless-stopped
+  init: true
+  environment:
+    WISHUB_DATABASE_URL: postgresql://wishub:${POSTGRES_PASSWORD:-}@postgres/wishub
+    WISHUB_REDIS_URL: redis://redis:6379/0
+    # If this is empty, the hub generates a key in the shared data volume.
+    WISHUB_SECRET_KEY: ${WISHUB_SECRET_KEY:-}
+    WISHUB_PUBLIC_URL: ${WISHUB_PUBLIC_URL:-}
+    WISHUB_ALLOWED_HOSTS: ${WISHUB_ALLOWED_HOSTS:-}
+  volumes:
+    - data:/data
+  depends_on:
+    postgres:
+      condition: service_healthy
+    redis:
+      condition: service_healthy
+
+services:
+  web:
+    <<: *hub
+    command: ["serve", "--host", "0.0.0.0", "--port", "8000"]
+    ports:
+      - ${WISHUB_BIND:-127.0.0.1}:8000:8000
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/api/v1/health')"]
+      interval: 10s
+      start_period: 30s
+
+  worker:
+    <<: *hub
+    command: ["worker"]
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: wishub
+      # There is no default: without one, PostgreSQL refuses to create its database.
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: ["CMD", "pg_isready", "--host", "127.0.0.1", "--username", "wishub"]
+      interval: 2s
+      retries: 30
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    # It holds only hints, so nothing is saved.
+    command: ["redis-server", "--save", ""]
+    healthcheck:
+      test: ["CMD", "redis-cli", "ping"]
+      interval: 2s
+      retries: 30
+
+volumes:
+  data:
+  postgres:

@@ -1,0 +1,69 @@
+"""Every route, with every kind of caller."""
+
+from django.db import transaction
+from django.urls import get_resolver
+
+from tests.support.routes import OPERATIONS, World
+from tests.support.tools import TOOLS
+
+PEOPLE = {"viewer", "operator", "approver", "admin"}
+OPERATORS = {"operator", "admin"}
+
+# Written out, and not read from the routes, so that a mistake in them shows.
+ALLOWED = [
+    (PEOPLE | {"own", "other"}, "me runs.list"),
+    (PEOPLE | {"own"}, "agents.get tools.list runs.get runs.events actions.list actions.get"),
+    (PEOPLE, "agents.list approvals.list approvals.get approvals.decide_many audit.list audit.export"),
+    (OPERATORS | {"own"}, "tools.announce"),
+    (OPERATORS, "agents.register agents.change agents.keys agents.issue_key agents.revoke_key"),
+    (OPERATORS, "tools.verify runs.control runs.watch actions.resolve approvals.decide"),
+    ({"admin"}, "people.list people.add people.get people.change tools.authorise audit.verify"),
+    ({"admin"}, "people.keys people.issue_key people.revoke_key"),
+    ({"own", "other"}, "runs.start"),
+    ({"own"}, "runs.report runs.finish runs.ask runs.hand_over runs.messages runs.acknowledge"),
+    ({"own"}, "actions.propose actions.result actions.withdraw"),
+]  # fmt: skip
+WHO = {name: who for who, names in ALLOWED for name in names.split()}
+
+
+def test_every_route_with_every_caller(admin, agent):
+    world = World(admin, agent)
+    callers = {role: admin.new_person(role) for role in PEOPLE}
+    callers |= {"own": agent, "other": admin.new_agent(TOOLS)}
+    callers |= {"nobody": admin.as_key(""), "guesser": admin.as_key("whu_" + "a" * 43)}
+    assert WHO.keys() == OPERATIONS.keys()
+
+    for name, allowed in WHO.items():
+        for kind, caller in callers.items():
+            with transaction.atomic():
+                status = caller.request(*world.request(name)).status
+                transaction.set_rollback(True)
+            if kind in allowed:
+                assert status in ((409,) if name == "actions.resolve" else (200, 201)), (name, kind)
+            elif kind in ("nobody", "guesser"):
+                assert status == 401, (name, kind)
+            else:
+                assert status == (404 if kind == "other" and "own" in allowed else 403), (
+                    name,
+                    kind,
+                )
+
+
+def test_no_api_view_escapes_that_test():
+    (api,) = [p for p in get_resolver().url_patterns if str(p.pattern) == "api/v1/"]
+    patterns = [inner for p in api.url_patterns for inner in getattr(p, "url_patterns", [p])]
+    covered = {route for _verb, route in OPERATIONS.values()}
+    assert {str(pattern.pattern) for pattern in patterns} - covered == {"health", "schema"}
+
+
+def test_lists_and_bulk_answers_keep_to_the_caller(admin, agent, run):
+    other = admin.new_agent()
+    assert other.get("/runs")["total"] == other.get(f"/runs?agent_id={agent.name}")["total"] == 0
+    seen = [{"approval_id": run.propose("delete_file")["approval_id"], "revision": 1}]
+    viewer = admin.new_person("viewer")
+    (result,) = viewer.post("/approvals/decisions", decision="approve", approvals=seen)["results"]
+    assert result["error"]["code"] == "forbidden"
+
+
+def test_a_cookie_is_not_a_key(signed_in):
+    assert signed_in.get("/api/v1/me").status_code == 401

@@ -1,0 +1,61 @@
+from django.apps import apps
+from django.db import connection
+
+from tests.safety.samples import github_token
+
+TOKEN = github_token(7)
+
+
+def everything_stored():
+    with connection.cursor() as cursor:
+        for model in apps.get_models():
+            cursor.execute(f"SELECT * FROM {model._meta.db_table}")
+            yield from map(str, cursor.fetchall())
+
+
+def test_a_secret_is_stored_only_encrypted_wherever_it_is_sent(admin, agent):
+    said = f"use {TOKEN} here"
+    run = agent.start_run(title=said)
+    for kind in "step", "plan", "reasoning":
+        run.note(kind, text=said, data={"token": TOKEN})
+    arguments = {"path": f"/srv/{TOKEN}/a", "command": said}
+    action = run.propose(
+        "delete_file", arguments, rationale=said, resolved_paths={"/a": f"/{TOKEN}/.ssh/id_rsa"}
+    )
+    admin.decide(action["approval_id"], comment=said)
+    assert run.repeat(action)["arguments"] == arguments
+    run.report(action, output=said, error=said, undo={"tool": "x", "arguments": {"t": TOKEN}})
+    run.propose("read_file", {"path": "/a"}, resolved_paths={"/a": f"/{TOKEN}/.ssh/id_rsa"})
+    run.propose("refund", {"amount": TOKEN})
+    asked = agent.post(f"/runs/{run.id}/questions", key="q", question=said, options=[said])
+    admin.decide(asked["approval_id"], comment=said)
+    admin.control(run, "feedback", message=said)
+    admin.control(run, "take_over", message=said)
+    admin.control(run, "call", tool="read_file", arguments={"path": TOKEN})
+    admin.control(run, "hand_back", message=said)
+    run.finish(output=said)
+
+    assert [row for row in everything_stored() if TOKEN[8:] in row] == []
+    assert TOKEN not in str(admin.get(f"/actions/{action['action_id']}"))
+    assert run.repeat(action)["output"] == said
+    assert run.get()["messages"][0]["text"] == said
+
+
+def test_an_output_that_echoes_a_password_is_masked(admin, run):
+    action = run.propose("refund", {"amount": 1, "password": "hunter2"})
+    admin.decide(action["approval_id"])
+    run.report(run.repeat(action), output="logged in with hunter2")
+    assert "hunter2" not in str(admin.get(f"/actions/{action['action_id']}"))
+
+
+def test_a_cut_leaves_no_half_of_a_secret(admin, run):
+    action = run.propose("read_file", {"path": "/a"})
+    run.report(action, output="." * (256 * 1024 - 55) + f" {TOKEN} " + "." * 600_000)
+    assert TOKEN[:16] not in admin.get(f"/actions/{action['action_id']}")["output"]
+
+
+def test_another_secret_key_is_named_as_the_cause(agent, run, settings):
+    action = run.propose("refund", {"amount": 1, "auth": TOKEN})
+    settings.SECRET_KEY = "another key altogether"
+    refusal = agent.request("GET", f"/actions/{action['action_id']}").refusal
+    assert refusal == (500, "wrong_secret_key")

@@ -1,0 +1,94 @@
+"""Every REST operation with real ids and a valid body, for tests that must cover them all."""
+
+import re
+
+from django.urls import get_resolver
+
+from apps.core.api import operations
+from tests.support.tools import READ
+
+OPERATIONS = {
+    operation.name: (verb, str(pattern.pattern))
+    for verb, pattern, operation in operations(get_resolver().url_patterns)
+}
+_KEY = {"name": "k", "expires_at": "2999-01-01T00:00:00Z"}
+_DEADLINE = {"priority": "high", "timeout_seconds": 60}
+_AGENT = {"capabilities": ["a"], "max_concurrent_tasks": 2, "workspaces": ["/work"]}
+
+
+class World:
+    """One of everything, all of it `agent`'s or an admin's."""
+
+    def __init__(self, admin, agent):
+        run = agent.start_run()
+        action = run.propose("read_file", {"path": "/a"})
+        approval_id = run.propose("delete_file", {"path": "/a"})["approval_id"]
+        person = admin.new_person("viewer").name
+        self.ids = {
+            "agent_id": agent.name,
+            "run_id": run.id,
+            "action_id": action["action_id"],
+            "approval_id": approval_id,
+            "person": person,
+        }
+        self._keys = {
+            "agents": admin.post(f"/agents/{agent.name}/keys")["key_id"],
+            "people": admin.post(f"/people/{person}/keys")["key_id"],
+        }
+        self.bodies = {
+            "people.add": {"name": "new", "roles": ["viewer"], "groups": ["g"], "password": "x-9" * 4},
+            "people.change": {"roles": ["viewer"], "groups": ["g"], "is_active": True},
+            "people.issue_key": _KEY,
+            "agents.register": {"agent_id": "new", "agent_name": "N", "agent_type": "t"} | _AGENT,
+            "agents.change": {"agent_name": "N", "may_name_owner": True} | _AGENT,
+            "agents.issue_key": _KEY,
+            "tools.announce": {"tools": [READ | {"name": "new"}]},
+            "tools.verify": {"names": ["refund"], "overrides": {"refund": {"readOnlyHint": False}}},
+            "tools.authorise": {"name": "delete_file", "classes": ["*"]},
+            "runs.start": {"title": "T", "task_type": "t", "owner": "admin", "key": "k", "conversation": "c"},
+            "runs.report": {"kind": "plan", "text": "t", "progress": 0.5, "data": {"steps": ["a"]}},
+            "runs.finish": {"ok": True, "output": "o"},
+            "runs.control": {"command": "feedback", "message": "m"},
+            "runs.watch": {"watching": True},
+            "runs.ask": {"key": "k", "question": "q", "options": ["a"]} | _DEADLINE,
+            "runs.hand_over": {"reason": "r"},
+            "runs.acknowledge": {"message_ids": [1]},
+            "actions.propose": {
+                "key": "k",
+                "claim": "c",
+                "tool": "delete_file",
+                "arguments": {"path": "/a"},
+                "estimated_cost": 1,
+                "confidence": 1,
+                "rationale": "r",
+                "risk": {"scope": 1},
+                "resolved_paths": {"/a": "/b"},
+                **_DEADLINE,
+            },
+            "actions.result": {
+                "claim": "c",
+                "ok": True,
+                "output": "o",
+                "error": "e",
+                "cost": 1,
+                "undo": {"tool": "t", "arguments": {"a": 1}},
+            },
+            "actions.withdraw": {"claim": "c"},
+            "actions.resolve": {"happened": True},
+            "approvals.decide": {"decision": "modify", "revision": 1, "comment": "c", "arguments": {"path": "/b"}},
+            "approvals.decide_many": {
+                "decision": "approve",
+                "comment": "c",
+                "approvals": [{"approval_id": approval_id, "revision": 1}],
+            },
+        }  # fmt: skip
+
+    def path_ids(self, name):
+        ids = self.ids | {"key_id": self._keys.get(name.partition(".")[0])}
+        return {key: ids[key] for key in re.findall(r"(\w+)>", OPERATIONS[name][1])}
+
+    def request(self, name):
+        """The method, path and body of a request that should succeed."""
+        verb, route = OPERATIONS[name]
+        path = re.sub(r"<(?:\w+:)?(\w+)>", lambda match: self.path_ids(name)[match[1]], route)
+        return verb, f"/{path}", self.bodies.get(name)
