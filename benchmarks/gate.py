@@ -77,7 +77,7 @@ def resumes(hub: Hub, agent: Agent, count: int) -> list[float]:
     with agent.sdk.run("Delete") as run, ThreadPoolExecutor(1) as thread:
         for _ in range(count):
             call = thread.submit(run.bind(agent.delete_file), "/work/notes/old.txt")
-            while not (open_ := hub.get(f"/approvals?status=pending&kind=action")["items"]):
+            while not (open_ := hub.get("/approvals?status=pending&kind=action")["items"]):
                 time.sleep(0.005)
             # Lets the agent settle into its wait.
             time.sleep(0.03)

@@ -1,4 +1,4 @@
-"""One set of settings for both deployments. docs/configuration.md lists the variables."""
+"""One set of settings for both deployments. docs/deployment.md lists the variables."""
 
 from pathlib import Path
 from typing import Any

@@ -22,6 +22,7 @@ urlpatterns = [
     path("health", views.HealthView.as_view(schema=None)),
     # The admin's own form would be a way round the sign-in throttle.
     path("admin/login/", RedirectView.as_view(pattern_name="sign-in", query_string=True)),
+    path("favicon.ico", RedirectView.as_view(url="/static/wishub/logo.svg")),
     path("admin/", admin.site.urls),
     path("", include("apps.dashboard.urls")),
 ]

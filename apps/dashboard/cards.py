@@ -1,5 +1,6 @@
 """Everything that a request's card shows, so that nobody has to look elsewhere to decide."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,3 +46,13 @@ def build(reader: Caller, approval: Approval) -> Card:
         }
         card.alike = [(other, actions[other.subject_id]) for other in others]
     return card
+
+
+def grouped(
+    waiting: Iterable[Approval], shown: Approval | None = None
+) -> list[tuple[Approval, int]]:
+    """One request for each set of look-alikes, with their number."""
+    groups: dict[object, list[Approval]] = {}
+    for approval in waiting:
+        groups.setdefault(approval.likeness or approval.pk, []).append(approval)
+    return [(shown if shown and shown in g else g[0], len(g)) for g in groups.values()]

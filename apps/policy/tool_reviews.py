@@ -11,7 +11,7 @@ from apps.agents.models import Agent, Tool
 from apps.approvals import selectors, services
 from apps.approvals.handlers import Handler, Terms
 from apps.approvals.models import Approval, Audience, Priority, Status
-from apps.core import db
+from apps.core import db, payloads
 from apps.core.access import Caller
 
 KIND = "tool_review"
@@ -20,7 +20,7 @@ KIND = "tool_review"
 def refresh(agent: Agent, actor: Caller) -> None:
     review = db.locked(selectors.pending(kind=KIND, subject_id=agent.pk)).first()
     names = list(_unverified().filter(agent=agent).values_list("name", flat=True))
-    terms = Terms(title=", ".join(names), audience=Audience.OPERATOR)
+    terms = Terms("New or changed tools", Audience.OPERATOR, summary=payloads.gist(names))
     if review and names:
         services.revise(review, terms, actor=actor)
     elif review:

@@ -1,8 +1,9 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
+from apps.approvals import selectors as approvals
 from apps.audit.models import Event
 from apps.core import db
 from apps.core.access import Caller, Role
@@ -31,6 +32,12 @@ def _scope(reader: Caller) -> dict[str, str]:
 
 def runs(reader: Caller, **filters: Any) -> QuerySet[Run]:
     return Run.objects.select_related("agent", "owner").filter(**filters).filter(**_scope(reader))
+
+
+def listed(reader: Caller, **filters: Any) -> QuerySet[Run]:
+    """For lists. `asking` says that the run waits for a person."""
+    asking = Exists(approvals.pending(run_id=OuterRef("pk")))
+    return runs(reader, **filters).defer("output").annotate(asking=asking)
 
 
 def run(reader: Caller, run_id: UUID) -> Run:

@@ -89,7 +89,7 @@ def test_one_review_covers_the_tools_and_only_as_they_were_seen(admin):
 def test_verifying_the_last_tool_settles_the_review(admin):
     agent = admin.new_agent([READ, DELETE], verified=False)
     admin.post(f"/agents/{agent.name}/tools/verify", names=["read_file"])
-    assert admin.pending(agent, "tool_review")[0]["title"] == "delete_file"
+    assert admin.pending(agent, "tool_review")[0]["summary"] == "delete_file"
     admin.post(f"/agents/{agent.name}/tools/verify")
     assert admin.pending(agent, "tool_review") == []
 

@@ -28,17 +28,32 @@ def sql(statement):
 @pytest.mark.parametrize(
     ("tampering", "problem"),
     [
-        ("UPDATE audit_event SET data = '{\"n\":9}' WHERE position = 3", "Entry 3 (test.event) was altered"),
-        ("UPDATE audit_event SET data = 'not json' WHERE position = 3", "Entry 3 (test.event) was altered"),
-        ("UPDATE audit_event SET data = 'not json' WHERE position = 5", "Entry 5 (test.event) was altered"),
-        ("UPDATE audit_event SET actor = 'other' WHERE position > 1", "Entry 2 (test.event) was altered"),
-        ("UPDATE audit_event SET created_at = '2020-01-01 00:00:00'", "Entry 1 (test.event) was altered"),
+        (
+            "UPDATE audit_event SET data = '{\"n\":9}' WHERE position = 3",
+            "Entry 3 (test.event) was altered",
+        ),
+        (
+            "UPDATE audit_event SET data = 'not json' WHERE position = 3",
+            "Entry 3 (test.event) was altered",
+        ),
+        (
+            "UPDATE audit_event SET data = 'not json' WHERE position = 5",
+            "Entry 5 (test.event) was altered",
+        ),
+        (
+            "UPDATE audit_event SET actor = 'other' WHERE position > 1",
+            "Entry 2 (test.event) was altered",
+        ),
+        (
+            "UPDATE audit_event SET created_at = '2020-01-01 00:00:00'",
+            "Entry 1 (test.event) was altered",
+        ),
         ("DELETE FROM audit_event WHERE position = 2", "Entry 2 is missing"),
         ("DELETE FROM audit_event WHERE position > 3", "Entry 4 is missing"),
         ("UPDATE audit_event SET position = NULL WHERE position = 5", "Entry 5 is missing"),
         ("DELETE FROM audit_chainhead", "Entry 1 lies beyond the head"),
     ],
-)  # fmt: skip
+)
 def test_verify_names_the_first_fault(log, tampering, problem):
     assert chain.verify().ok
     sql(tampering)

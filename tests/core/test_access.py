@@ -13,7 +13,10 @@ OPERATORS = {"operator", "admin"}
 ALLOWED = [
     (PEOPLE | {"own", "other"}, "me runs.list"),
     (PEOPLE | {"own"}, "agents.get tools.list runs.get runs.events actions.list actions.get"),
-    (PEOPLE, "agents.list approvals.list approvals.get approvals.decide_many audit.list audit.export"),
+    (
+        PEOPLE,
+        "agents.list approvals.list approvals.get approvals.decide_many audit.list audit.export",
+    ),
     (OPERATORS | {"own"}, "tools.announce"),
     (OPERATORS, "agents.register agents.change agents.keys agents.issue_key agents.revoke_key"),
     (OPERATORS, "tools.verify runs.control runs.watch actions.resolve approvals.decide"),
@@ -22,7 +25,7 @@ ALLOWED = [
     ({"own", "other"}, "runs.start"),
     ({"own"}, "runs.report runs.finish runs.ask runs.hand_over runs.messages runs.acknowledge"),
     ({"own"}, "actions.propose actions.result actions.withdraw"),
-]  # fmt: skip
+]
 WHO = {name: who for who, names in ALLOWED for name in names.split()}
 
 

@@ -29,7 +29,8 @@ def test_no_odd_value_is_a_server_error(admin, agent, name):
     verb, path, body = World(admin, agent).request(name)
     caller = agent if admin.request(verb, path, []).status == 403 else admin
     requests = [(path, variant) for variant in variants(body)] if body else []
-    queries = "limit=0 offset=99999999999999999999 kind=%00 wait=nan after=x since=0001-01-01T00:00%2B23:59 %ff"
+    queries = "limit=0 offset=99999999999999999999 kind=%00 wait=nan after=x"
+    queries += " since=0001-01-01T00:00%2B23:59 %ff"
     requests += [(f"{path}?{query}", body) for query in queries.split()] + [(f"{path}%00", body)]
     for address, sent in requests:
         with transaction.atomic():

@@ -17,13 +17,29 @@ HTML = "\"'><blink onclick=x>{{ 7|add:1 }}</textarea></title>"
 EVERYONE = {"viewer", "operator", "approver", "admin"}
 OPEN = "sign-in sign-in-link sign-out set-up language"
 ALLOWED = [
-    (EVERYONE, "GET", "home inbox inbox-decided request runs run action agents agent audit audit-export"),
+    (
+        EVERYONE,
+        "GET",
+        "home inbox inbox-decided request runs run action agents agent audit audit-export",
+    ),
     ({"operator", "admin"}, "GET", "connect agent-connect"),
-    ({"operator", "admin"}, "POST", "connect agent-connect agent-change agent-keys agent-revoke demo-start"),
-    ({"operator", "admin"}, "POST", "request-decide inbox-decide-many run-control run-watch action-resolve"),
+    (
+        {"operator", "admin"},
+        "POST",
+        "connect agent-connect agent-change agent-keys agent-revoke demo-start",
+    ),
+    (
+        {"operator", "admin"},
+        "POST",
+        "request-decide inbox-decide-many run-control run-watch action-resolve",
+    ),
     ({"admin"}, "GET", "people person"),
-    ({"admin"}, "POST", "people person person-password person-keys person-revoke agent-authorise audit-verify"),
-]  # fmt: skip
+    (
+        {"admin"},
+        "POST",
+        "people person person-password person-keys person-revoke agent-authorise audit-verify",
+    ),
+]
 
 
 class Tags(HTMLParser):

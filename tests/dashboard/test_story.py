@@ -69,9 +69,12 @@ def test_the_story(make_hub, page, filesystem_server, tmp_path):
 
             reads = [("read_text_file", {"path": str(notes)})] * 20
             edits = [
-                ("edit_file", {"path": str(notes), "edits": [{"oldText": f"{n}", "newText": f"{n + 1}"}]})
+                (
+                    "edit_file",
+                    {"path": str(notes), "edits": [{"oldText": f"{n}", "newText": f"{n + 1}"}]},
+                )
                 for n in range(10)
-            ]  # fmt: skip
+            ]
             results = client.submit(call_tools, server, reads + edits).result(60)
             assert not any(result.is_error for result in results)
             assert notes.read_text() == "10"

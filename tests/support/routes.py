@@ -36,7 +36,12 @@ class World:
             "people": admin.post(f"/people/{person}/keys")["key_id"],
         }
         self.bodies = {
-            "people.add": {"name": "new", "roles": ["viewer"], "groups": ["g"], "password": "x-9" * 4},
+            "people.add": {
+                "name": "new",
+                "roles": ["viewer"],
+                "groups": ["g"],
+                "password": "x-9" * 4,
+            },
             "people.change": {"roles": ["viewer"], "groups": ["g"], "is_active": True},
             "people.issue_key": _KEY,
             "agents.register": {"agent_id": "new", "agent_name": "N", "agent_type": "t"} | _AGENT,
@@ -45,7 +50,13 @@ class World:
             "tools.announce": {"tools": [READ | {"name": "new"}]},
             "tools.verify": {"names": ["refund"], "overrides": {"refund": {"readOnlyHint": False}}},
             "tools.authorise": {"name": "delete_file", "classes": ["*"]},
-            "runs.start": {"title": "T", "task_type": "t", "owner": "admin", "key": "k", "conversation": "c"},
+            "runs.start": {
+                "title": "T",
+                "task_type": "t",
+                "owner": "admin",
+                "key": "k",
+                "conversation": "c",
+            },
             "runs.report": {"kind": "plan", "text": "t", "progress": 0.5, "data": {"steps": ["a"]}},
             "runs.finish": {"ok": True, "output": "o"},
             "runs.control": {"command": "feedback", "message": "m"},
@@ -75,13 +86,18 @@ class World:
             },
             "actions.withdraw": {"claim": "c"},
             "actions.resolve": {"happened": True},
-            "approvals.decide": {"decision": "modify", "revision": 1, "comment": "c", "arguments": {"path": "/b"}},
+            "approvals.decide": {
+                "decision": "modify",
+                "revision": 1,
+                "comment": "c",
+                "arguments": {"path": "/b"},
+            },
             "approvals.decide_many": {
                 "decision": "approve",
                 "comment": "c",
                 "approvals": [{"approval_id": approval_id, "revision": 1}],
             },
-        }  # fmt: skip
+        }
 
     def path_ids(self, name):
         ids = self.ids | {"key_id": self._keys.get(name.partition(".")[0])}

@@ -1,5 +1,6 @@
 import re
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from django import template
@@ -106,6 +107,12 @@ def when(moment: datetime | None) -> str:
         return "–"
     text = moment.strftime("%Y-%m-%d %H:%M:%S UTC")
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), text, text)
+
+
+@register.filter
+def dollars(amount: Decimal) -> str:
+    """Whole cents, and smaller digits only where there are any."""
+    return f"{amount:,.2f}" if amount == round(amount, 2) else f"{amount.normalize():,f}"
 
 
 @register.filter

@@ -34,7 +34,7 @@ def agent(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBa
         agent=found,
         tools=found.tools.all(),
         keys=selectors.keys_of(caller, agent_id) if caller.has(Role.OPERATOR) else [],
-        runs=runs.runs(caller, agent=found).defer("output")[:5],
+        runs=runs.listed(caller, agent=found)[:5],
         levels=Level.choices,
     )
 

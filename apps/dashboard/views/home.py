@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 from django.utils import timezone
@@ -12,7 +11,7 @@ from apps.approvals.models import Status
 from apps.core import sweeps
 from apps.core.access import Caller, Role
 from apps.core.errors import NotFound
-from apps.dashboard import demo
+from apps.dashboard import cards, demo
 from apps.dashboard.pages import done, page, render
 from apps.runs import selectors as runs
 from apps.runs.models import OPEN, ActionStatus, RunStatus
@@ -23,12 +22,11 @@ _SHOWN = 6
 @page()
 def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     day_ago = timezone.now() - timedelta(days=1)
-    asking = Exists(approvals.pending(run_id=OuterRef("pk")))
-    running = runs.runs(caller, status__in=OPEN).defer("output")
+    running = runs.listed(caller, status__in=OPEN)
     unknown = runs.brief(runs.actions(caller, status=ActionStatus.UNKNOWN)).reverse()
     failures = [ActionStatus.FAILED, ActionStatus.DENIED]
     failed = runs.brief(runs.actions(caller, status__in=failures, created_at__gt=day_ago)).reverse()
-    ended = runs.runs(caller, changed_at__gt=day_ago).defer("output").order_by("-changed_at")
+    ended = runs.listed(caller, changed_at__gt=day_ago).order_by("-changed_at")
     broken = ended.filter(status=RunStatus.FAILED)
     expired = approvals.approvals(caller, status=Status.EXPIRED, deadline__gt=day_ago)
     return render(
@@ -37,8 +35,8 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         "home/home.html",
         has_agents=agents.agents(caller).exists(),
         sweeping=sweeps.are_running(),
-        waiting=approvals.most_pressing(approvals.waiting_for(caller))[:_SHOWN],
-        running=running.annotate(asking=asking)[:_SHOWN],
+        waiting=cards.grouped(approvals.most_pressing(approvals.waiting_for(caller))[:100])[:4],
+        running=running[:_SHOWN],
         running_count=running.count(),
         unknown=unknown[:_SHOWN],
         failed_actions=failed[:_SHOWN],

@@ -41,7 +41,7 @@ def inbox(
         request,
         caller,
         "inbox/inbox.html",
-        groups=_grouped(listed, selected),
+        groups=cards.grouped(listed, selected),
         more=len(listed) == _LISTED,
         others=others[:_LISTED],
         card=selected and cards.build(caller, selected),
@@ -107,11 +107,3 @@ def _next_stop(caller: Caller, approval: Approval) -> str:
     ):
         return reverse("run", args=[approval.run_id])
     return reverse("inbox")
-
-
-def _grouped(approvals: list[Approval], selected: Approval | None) -> list[tuple[Approval, int]]:
-    """One row for each set of look-alikes, with their number."""
-    groups: dict[object, list[Approval]] = {}
-    for approval in approvals:
-        groups.setdefault(approval.likeness or approval.pk, []).append(approval)
-    return [(selected if selected in g and selected else g[0], len(g)) for g in groups.values()]

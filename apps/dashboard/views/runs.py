@@ -1,6 +1,5 @@
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 
@@ -26,8 +25,7 @@ class Position(Input):
 @page()
 def runs(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     filters = filled(request.GET, "status", "agent_id")
-    asking = Exists(approvals.pending(run_id=OuterRef("pk")))
-    rows = selectors.runs(caller, **filters).defer("output").annotate(asking=asking)
+    rows = selectors.listed(caller, **filters)
     return render(
         request,
         caller,
