@@ -38,6 +38,8 @@ WISHUB_DEADLINE_SECONDS = {
     priority: env.number(f"WISHUB_DEADLINE_{priority.upper()}_SECONDS", minutes * 60)
     for priority, minutes in {"urgent": 15, "high": 60, "normal": 1440, "low": 4320}.items()
 }
+WISHUB_SMTP_URL = env.url("WISHUB_SMTP_URL", "smtp", "smtps", "smtp+starttls")
+WISHUB_EMAIL_FROM = env.text("WISHUB_EMAIL_FROM")
 WISHUB_CLAIM_SECONDS = env.number("WISHUB_CLAIM_SECONDS", 3600)
 WISHUB_CONVERSATION_IDLE_SECONDS = env.number("WISHUB_CONVERSATION_IDLE_SECONDS", 1800)
 WISHUB_RUN_IDLE_SECONDS = env.number("WISHUB_RUN_IDLE_SECONDS", 86400)
@@ -67,7 +69,10 @@ INSTALLED_APPS = [
     "apps.agents",
     "apps.approvals",
     "apps.policy",
+    "apps.trust",
+    "apps.notifications",
     "apps.runs",
+    "apps.insights",
     "apps.dashboard",
 ]
 MIDDLEWARE = [

@@ -24,6 +24,7 @@ class Group(models.Model):
 
 class User(AbstractBaseUser):
     username = models.CharField(max_length=150, unique=True)
+    email = models.EmailField(blank=True)
     roles = models.JSONField(default=list)
     groups = models.ManyToManyField(Group, related_name="members", blank=True)
     is_active = models.BooleanField(default=True)

@@ -1,6 +1,6 @@
 from django.db.models import QuerySet
 
-from apps.accounts.models import Group, PersonKey, User
+from apps.accounts.models import PersonKey, User
 from apps.core import db
 from apps.core.access import Caller, Role
 
@@ -18,7 +18,3 @@ def person(reader: Caller, name: str) -> User:
 
 def keys_of(reader: Caller, name: str) -> QuerySet[PersonKey]:
     return person(reader, name).keys.all()
-
-
-def is_member(caller: Caller, group: str) -> bool:
-    return Group.objects.filter(name=group, members__username=caller.name).exists()

@@ -8,12 +8,14 @@ class PersonChange(Input):
     roles = serializers.ListField(child=Choice(Role.values), required=False, max_length=4)
     groups = serializers.ListField(child=serializers.CharField(), required=False, max_length=100)
     is_active = serializers.BooleanField(required=False)
+    email = serializers.EmailField(required=False, allow_blank=True, max_length=254)
 
 
 class PersonInput(Input):
     name = serializers.CharField()
     roles = serializers.ListField(child=Choice(Role.values), max_length=4)
     groups = serializers.ListField(child=serializers.CharField(), default=list, max_length=100)
+    email = serializers.EmailField(required=False, allow_blank=True, max_length=254)
     password = serializers.CharField(required=False, trim_whitespace=False, max_length=1000)
 
 
@@ -22,6 +24,7 @@ class PersonOutput(Output):
     roles = serializers.ListField(child=serializers.CharField())
     groups = serializers.ListField(child=serializers.CharField(), source="groups.all")
     is_active = serializers.BooleanField()
+    email = serializers.CharField()
     last_login = serializers.DateTimeField(allow_null=True)
 
 

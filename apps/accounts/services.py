@@ -29,10 +29,11 @@ def add_person(
     roles: Sequence[str],
     groups: Sequence[str] = (),
     password: str | None = None,
+    email: str = "",
 ) -> User:
     """Without a password, the person can use keys but cannot sign in."""
     actor.require(Role.ADMIN)
-    user = User(username=_checked_name(name), roles=_checked_roles(roles))
+    user = User(username=_checked_name(name), roles=_checked_roles(roles), email=email)
     if name.lower() == SYSTEM.name:
         raise Invalid(_("The hub itself is called “system”. Choose another name."))
     user.password = make_password(None) if password is None else _hashed(password)
@@ -55,6 +56,7 @@ def change_person(
     roles: Sequence[str] | None = None,
     groups: Sequence[str] | None = None,
     is_active: bool | None = None,
+    email: str | None = None,
 ) -> User:
     actor.require(Role.ADMIN)
     # All are locked, or two admins could each remove the other.
@@ -65,9 +67,11 @@ def change_person(
         user.roles = _checked_roles(roles)
     if is_active is not None:
         user.is_active = is_active
+    if email is not None:
+        user.email = email
     if was_admin and not user.is_staff and not any(o.is_staff for o in everyone if o != user):
         raise Conflict(_("The hub needs at least one active admin."), code="last_admin")
-    user.save(update_fields=["roles", "is_active"])
+    user.save(update_fields=["roles", "is_active", "email"])
     if groups is not None:
         _set_groups(user, groups)
     now_in = [group.name for group in user.groups.all()]

@@ -1,8 +1,12 @@
 from django.contrib import admin
 from django.urls import reverse
 
-from apps.approvals.models import Approval
-from apps.core.admin import ReadOnlyAdmin
+from apps.approvals.models import Approval, Vote
+from apps.core.admin import ReadOnlyAdmin, ReadOnlyInline
+
+
+class VoteInline(ReadOnlyInline):
+    model = Vote
 
 
 @admin.register(Approval)
@@ -12,6 +16,7 @@ class ApprovalAdmin(ReadOnlyAdmin):
     list_display = ["title", "kind", "agent", "status", "priority", "deadline", "decided_by"]
     list_filter = ["status", "kind", "priority", "audience", "escalated"]
     search_fields = ["title", "=agent__id", "=decided_by"]
+    inlines = [VoteInline]
     exclude = ["sealed_comment"]
 
     def view_on_site(self, approval: Approval) -> str:

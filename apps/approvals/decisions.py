@@ -9,12 +9,13 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.approvals import handlers, selectors, services
+from apps.approvals import eligibility, handlers, selectors, services
 from apps.approvals.models import Approval, Priority, Status
 from apps.core import db, sweeps
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, HubError, Invalid
 from apps.core.rows import Lookup
+from apps.safety import storage
 
 DECISIONS = ("approve", "reject", "modify")
 
@@ -30,17 +31,25 @@ def decide(
     revision: int,
     comment: str = "",
     arguments: dict[str, Any] | None = None,
+    grant: dict[str, Any] | None = None,
 ) -> Approval:
     """Answer a request. The first valid decision stands."""
     actor.require(Role.VIEWER)
     with db.atomic():
         approval, subject = _lock(approval_id)
-        if not selectors.may_decide(actor, approval):
-            actor.require(approval.audience)
         # The sweep may run late, so the clock decides.
         _enforce_deadline(approval, subject)
-        if approval.is_pending and approval.revision == revision:
+        refusal = eligibility.refusal(actor, approval)
+        # Whoever has the role is told of a rival's decision or edit, whatever stage it led to.
+        is_current = approval.is_pending and approval.revision == revision
+        if refusal and (is_current or not actor.has(approval.audience)):
+            raise refusal
+        if is_current:
             _apply(approval, subject, actor, decision, comment.strip(), arguments)
+            if grant is not None:
+                if approval.status != Status.APPROVED:
+                    raise Invalid(_("A grant goes with the answer that finally approves a call."))
+                handlers.of(approval.kind).grant(subject, approval, actor, grant.get("hours"))
             return approval
     # Raised out here, so that an expiry found above is committed.
     raise _too_late(approval)
@@ -99,11 +108,28 @@ def _apply(
         db.change(approval, edited=True)
         services.revise(approval, terms, actor=actor)
         # The edit made it a matter for someone else, who now sees the new revision.
-        if not selectors.may_decide(actor, approval):
+        if not eligibility.may_decide(actor, approval):
             return
+    if decision != "reject" and approval.takes_votes and not _vote(approval, actor, comment):
+        return
     status = Status.REJECTED if decision == "reject" else Status.APPROVED
     services.close(approval, status, actor=actor, comment=comment)
     handler.settle(subject, approval, actor)
+
+
+def _vote(approval: Approval, actor: Caller, comment: str) -> bool:
+    """Count a yes, and say whether it completes the last stage."""
+    vote = approval.votes.create(
+        voter=actor.name, stage=approval.stage, comment=storage.hide(comment)
+    )
+    services.record("approval.voted", approval, actor, stage=vote.stage, comment=vote.comment)
+    if approval.votes.filter(stage=vote.stage).count() < approval.current_stage["quorum"]:
+        return False
+    if approval.stage + 1 == len(approval.chain):
+        return True
+    services.enter_stage(approval, approval.stage + 1)
+    services.ask("next_stage", approval, actor, stage=approval.stage)
+    return False
 
 
 def _enforce_deadline(approval: Approval, subject: Any) -> None:
@@ -113,7 +139,7 @@ def _enforce_deadline(approval: Approval, subject: Any) -> None:
     if approval.priority == Priority.URGENT and not approval.escalated:
         seconds = settings.WISHUB_DEADLINE_SECONDS[Priority.URGENT]
         db.change(approval, escalated=True, deadline=now + timedelta(seconds=seconds))
-        services.record("approval.escalated", approval, SYSTEM)
+        services.ask("escalated", approval, SYSTEM)
     else:
         services.close(approval, Status.EXPIRED, actor=SYSTEM)
         handlers.of(approval.kind).settle(subject, approval, SYSTEM)

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
 from django.utils.translation import gettext as _
 
 from apps.approvals.models import Approval
+from apps.approvals.stages import Stage
 from apps.core.access import Caller
 from apps.core.errors import Invalid
 
@@ -23,6 +24,10 @@ class Terms:
     audience: str
     summary: str = ""
     likeness: str = ""
+    stages: list[Stage] = field(default_factory=list)
+    # The person whom a stage with `exclude_owner` leaves out.
+    owner: str = ""
+    escalation_group: str = ""
 
 
 class Handler(ABC, Generic[Subject]):
@@ -48,6 +53,12 @@ class Handler(ABC, Generic[Subject]):
     ) -> Terms | None:
         """Apply an edit and return the new terms, or None if nothing changed."""
         raise Invalid(_("This request has no arguments to edit."))
+
+    def grant(
+        self, subject: Subject, approval: Approval, actor: Caller, hours: float | None
+    ) -> None:
+        """Allow more of what was just approved: for some hours or, with None, for its run."""
+        raise Invalid(_("Only a tool call can come with a grant."))
 
 
 _handlers: dict[str, Handler[Any]] = {}

@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.agents.models import Agent
+from apps.approvals.stages import ANY_ONE, Stage
 
 
 class Status(models.TextChoices):
@@ -42,6 +43,14 @@ class Approval(models.Model):
     # Requests that share a likeness are offered for one answer.
     likeness = models.CharField(max_length=64, blank=True)
     audience = models.CharField(max_length=16, choices=Audience)
+    # Empty for the default, which is any one person of the audience.
+    stages = models.JSONField(default=list, blank=True)
+    stage = models.PositiveSmallIntegerField(default=0)
+    owner = models.CharField(max_length=150, blank=True)
+    escalation_group = models.CharField(max_length=100, blank=True)
+    # The current stage's group and excluded owner, copied out for the inbox's query.
+    group = models.CharField(max_length=100, blank=True)
+    excluded = models.CharField(max_length=150, blank=True)
     priority = models.CharField(max_length=16, choices=Priority, default=Priority.NORMAL)
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     revision = models.PositiveIntegerField(default=1)
@@ -76,3 +85,36 @@ class Approval(models.Model):
     @property
     def is_pending(self) -> bool:
         return self.status == Status.PENDING
+
+    @property
+    def chain(self) -> list[Stage]:
+        return list(self.stages) or [ANY_ONE]
+
+    @property
+    def current_stage(self) -> Stage:
+        return self.chain[self.stage]
+
+    @property
+    def takes_votes(self) -> bool:
+        return self.is_pending and bool(self.stages)
+
+    def enter(self, stage: int) -> None:
+        self.stage, self.group = stage, self.chain[stage]["group"]
+        self.excluded = self.owner if self.chain[stage]["exclude_owner"] else ""
+
+
+class Vote(models.Model):
+    """A yes to the current revision. An edit deletes the votes, which the audit log keeps."""
+
+    approval = models.ForeignKey(Approval, models.CASCADE, related_name="votes", db_index=False)
+    voter = models.CharField(max_length=150)
+    stage = models.PositiveSmallIntegerField()
+    comment = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["approval", "voter"], name="vote_once")]
+
+    def __str__(self) -> str:
+        return self.voter

@@ -8,11 +8,11 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from apps.approvals import selectors
+from apps.approvals import hooks, selectors
 from apps.approvals.handlers import Terms
 from apps.approvals.models import Approval, Priority, Status
 from apps.audit import services as audit
-from apps.core import db, payloads
+from apps.core import db, payloads, rows
 from apps.core.access import Caller
 from apps.core.errors import TooMany
 from apps.safety import storage
@@ -40,7 +40,7 @@ def open_request(
     timeout_seconds: float | None = None,
 ) -> Approval:
     seconds = settings.WISHUB_DEADLINE_SECONDS[priority]
-    approval = Approval.objects.create(
+    approval = Approval(
         kind=kind,
         subject_id=str(subject_id),
         agent_id=agent_id,
@@ -49,14 +49,30 @@ def open_request(
         deadline=timezone.now() + timedelta(seconds=min(seconds, timeout_seconds or seconds)),
         **_fields(terms),
     )
-    record("approval.opened", approval, actor, audience=approval.audience)
+    approval.enter(0)
+    rows.insert(approval)
+    ask("opened", approval, actor, audience=approval.audience, stages=approval.stages)
     return approval
 
 
 def revise(approval: Approval, terms: Terms, *, actor: Caller) -> None:
     """Change what is asked. An answer to the earlier revision no longer counts."""
+    approval.votes.all().delete()
     db.change(approval, revision=approval.revision + 1, **_fields(terms))
-    record("approval.revised", approval, actor, audience=approval.audience)
+    enter_stage(approval, 0)
+    ask("revised", approval, actor, audience=approval.audience, stages=approval.stages)
+
+
+def enter_stage(approval: Approval, stage: int) -> None:
+    approval.enter(stage)
+    rows.update(approval, "stage", "group", "excluded")
+
+
+def ask(why: str, approval: Approval, actor: Caller, **data: Any) -> None:
+    """Record that the request turns to people, or to other people than before."""
+    record(f"approval.{why}", approval, actor, **data)
+    for hook in hooks.needs_answer:
+        hook(approval, why)
 
 
 def close(approval: Approval, status: Status, *, actor: Caller, comment: str = "") -> None:
@@ -71,6 +87,14 @@ def close(approval: Approval, status: Status, *, actor: Caller, comment: str = "
         sealed_comment=kept.sealed,
     )
     record(f"approval.{status}", approval, actor, comment=approval.comment)
+
+
+def close_open(kind: str, subject_id: object, status: Status, *, actor: Caller) -> bool:
+    """End the subject's open request of this kind, because it was dealt with another way."""
+    found = db.locked(selectors.pending(kind=kind, subject_id=str(subject_id))).first()
+    if found:
+        close(found, status, actor=actor)
+    return found is not None
 
 
 def whole_comment(approval: Approval) -> str:
@@ -96,5 +120,8 @@ def record(kind: str, approval: Approval, actor: Caller, **data: Any) -> None:
     )
 
 
-def _fields(terms: Terms) -> dict[str, str]:
-    return asdict(terms) | {"title": payloads.shorten(terms.title, 300)}
+def _fields(terms: Terms) -> dict[str, Any]:
+    return asdict(terms) | {
+        "title": payloads.shorten(terms.title, 300),
+        "escalation_group": terms.escalation_group or settings.WISHUB_ESCALATION_GROUP,
+    }

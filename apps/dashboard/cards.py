@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from apps.approvals import eligibility
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Approval
 from apps.core.access import Caller
@@ -30,7 +31,7 @@ class Card:
 
 
 def build(reader: Caller, approval: Approval) -> Card:
-    card = Card(approval, approval.is_pending and approvals.may_decide(reader, approval))
+    card = Card(approval, approval.is_pending and eligibility.may_decide(reader, approval))
     if approval.run_id:
         card.run = runs.run(reader, approval.run_id)
     if approval.kind != gate.KIND:
@@ -39,7 +40,7 @@ def build(reader: Caller, approval: Approval) -> Card:
     card.action = runs.actions(reader).get(pk=approval.subject_id)
     card.earlier = list(runs.brief(runs.earlier_decisions(card.action))[:3])
     if card.may_decide:
-        alike = approvals.waiting_for(reader).filter(likeness=approval.likeness)
+        alike = eligibility.waiting_for(reader).filter(likeness=approval.likeness)
         others = list(alike.exclude(pk=approval.pk).order_by("created_at")[:_ALIKE_SHOWN])
         actions = {
             str(a.pk): a for a in runs.actions(reader, pk__in=[o.subject_id for o in others])

@@ -16,7 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from rest_framework.exceptions import ValidationError
 
 from apps.accounts.models import User
-from apps.approvals import selectors as approvals
+from apps.approvals import eligibility
 from apps.core import limits
 from apps.core.access import Caller, Role
 from apps.core.errors import HubError
@@ -56,7 +56,7 @@ def page(role: Role = Role.VIEWER, *, methods: str = "GET") -> Callable[[View], 
 def render(request: HttpRequest, caller: Caller, template: str, **context: Any) -> HttpResponse:
     frame = {
         "section": template.partition("/")[0],
-        "waiting_count": approvals.waiting_for(caller).count,
+        "waiting_count": eligibility.waiting_for(caller).count,
         "is_operator": caller.has(Role.OPERATOR),
         "is_admin": caller.has(Role.ADMIN),
         "demo": demo.current,

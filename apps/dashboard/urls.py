@@ -1,7 +1,18 @@
 from django.urls import path
 from django.views.i18n import set_language
 
-from apps.dashboard.views import agents, audit, connect, entry, home, inbox, people, runs
+from apps.dashboard.views import (
+    agents,
+    audit,
+    connect,
+    entry,
+    home,
+    inbox,
+    insights,
+    notifications,
+    people,
+    runs,
+)
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -35,6 +46,8 @@ urlpatterns = [
     path("people/<name>/password", people.password, name="person-password"),
     path("people/<name>/keys", people.issue_key, name="person-keys"),
     path("people/<name>/keys/<uuid:key_id>/revoke", people.revoke_key, name="person-revoke"),
+    *insights.urlpatterns,
+    *notifications.urlpatterns,
     path("audit", audit.log, name="audit"),
     path("audit/export", audit.download, name="audit-export"),
     path("audit/verify", audit.verify, name="audit-verify"),

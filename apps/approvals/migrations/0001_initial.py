@@ -30,6 +30,12 @@ class Migration(migrations.Migration):
                         max_length=16,
                     ),
                 ),
+                ("stages", models.JSONField(blank=True, default=list)),
+                ("stage", models.PositiveSmallIntegerField(default=0)),
+                ("owner", models.CharField(blank=True, max_length=150)),
+                ("escalation_group", models.CharField(blank=True, max_length=100)),
+                ("group", models.CharField(blank=True, max_length=100)),
+                ("excluded", models.CharField(blank=True, max_length=150)),
                 (
                     "priority",
                     models.CharField(
@@ -83,17 +89,53 @@ class Migration(migrations.Migration):
                 "verbose_name": "request",
                 "verbose_name_plural": "requests",
                 "ordering": ["-created_at"],
-                "indexes": [
-                    models.Index(fields=["status", "deadline"], name="approval_due"),
-                    models.Index(fields=["agent", "status"], name="approval_agent"),
-                ],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("status", "pending")),
-                        fields=("kind", "subject_id"),
-                        name="approval_one_open_per_subject",
-                    )
-                ],
             },
+        ),
+        migrations.CreateModel(
+            name="Vote",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("voter", models.CharField(max_length=150)),
+                ("stage", models.PositiveSmallIntegerField()),
+                ("comment", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "approval",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="votes",
+                        to="approvals.approval",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["id"],
+            },
+        ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(fields=["status", "deadline"], name="approval_due"),
+        ),
+        migrations.AddIndex(
+            model_name="approval",
+            index=models.Index(fields=["agent", "status"], name="approval_agent"),
+        ),
+        migrations.AddConstraint(
+            model_name="approval",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("status", "pending")),
+                fields=("kind", "subject_id"),
+                name="approval_one_open_per_subject",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="vote",
+            constraint=models.UniqueConstraint(fields=("approval", "voter"), name="vote_once"),
         ),
     ]

@@ -6,6 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.agents import selectors as agents
+from apps.approvals import eligibility
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Status
 from apps.core import sweeps
@@ -35,7 +36,7 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         "home/home.html",
         has_agents=agents.agents(caller).exists(),
         sweeping=sweeps.are_running(),
-        waiting=cards.grouped(approvals.most_pressing(approvals.waiting_for(caller))[:100])[:4],
+        waiting=cards.grouped(approvals.most_pressing(eligibility.waiting_for(caller))[:100])[:4],
         running=running[:_SHOWN],
         running_count=running.count(),
         unknown=unknown[:_SHOWN],

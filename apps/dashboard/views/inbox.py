@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from rest_framework import serializers
 
-from apps.approvals import decisions, selectors
+from apps.approvals import decisions, eligibility, selectors
 from apps.approvals.models import Approval, Status
 from apps.approvals.serializers import DecisionInput, DecisionsInput
 from apps.core import db
@@ -29,7 +29,7 @@ class Selection(Input):
 def inbox(
     request: HttpRequest, caller: Caller, approval_id: UUID | None = None
 ) -> HttpResponseBase:
-    mine = selectors.waiting_for(caller)
+    mine = eligibility.waiting_for(caller)
     listed = list(selectors.most_pressing(mine)[:_LISTED])
     others = selectors.most_pressing(selectors.pending().exclude(pk__in=mine))
     # A refresh names what is on screen, so that another request never takes its place.
@@ -103,7 +103,7 @@ def decide_many(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 def _next_stop(caller: Caller, approval: Approval) -> str:
     """The next request or, with none left, the run that this answer set going."""
     if approval.run_id and (
-        approval.kind == "hand_over" or not selectors.waiting_for(caller).exists()
+        approval.kind == "hand_over" or not eligibility.waiting_for(caller).exists()
     ):
         return reverse("run", args=[approval.run_id])
     return reverse("inbox")

@@ -25,7 +25,7 @@ class KeyForm(Input):
 @page(Role.ADMIN, methods="GET POST")
 def people(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     if request.method == "POST":
-        given = filled(request.POST, "name", "password") | _roles_and_groups(request)
+        given = filled(request.POST, "name", "password") | _access(request)
         user = services.add_person(actor=caller, **parse(PersonInput, given))
         return done(request, reverse("people"), _("Added %(name)s.") % {"name": user.username})
     rows = paged(request, selectors.people(caller))
@@ -36,7 +36,7 @@ def people(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 def person(request: HttpRequest, caller: Caller, name: str) -> HttpResponseBase:
     user = selectors.person(caller, name)
     if request.method == "POST":
-        given = filled(request.POST, "is_active") | _roles_and_groups(request)
+        given = filled(request.POST, "is_active") | _access(request)
         services.change_person(actor=caller, name=name, **parse(PersonChange, given))
         return done(request, reverse("person", args=[name]), _("Saved."))
     return render(request, caller, "people/person.html", person=user, keys=user.keys.all())
@@ -75,6 +75,7 @@ def key_options(request: HttpRequest) -> dict[str, Any]:
     return {"name": form["name"], "expires_at": expires_at}
 
 
-def _roles_and_groups(request: HttpRequest) -> dict[str, list[str]]:
+def _access(request: HttpRequest) -> dict[str, Any]:
     groups = request.POST.get("groups", "").replace(",", " ").replace("，", " ").split()
-    return {"roles": request.POST.getlist("roles"), "groups": groups}
+    email = request.POST.get("email", "")
+    return {"roles": request.POST.getlist("roles"), "groups": groups, "email": email}

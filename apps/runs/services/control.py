@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent
-from apps.approvals import decisions
+from apps.approvals import decisions, eligibility
 from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.models import Status
@@ -144,7 +144,7 @@ def _call_by_hand(run: Run, actor: Caller, tool: str, arguments: dict[str, Any])
     gate.admit(action, verdict, actor)
     if action.approval is None:
         messages.send_call(action, actor)
-    elif approval_selectors.may_decide(actor, action.approval):
+    elif eligibility.may_decide(actor, action.approval):
         # Making the call is this person's answer. If it needs another role, it waits for one.
         decisions.decide(
             actor=actor, approval_id=action.approval.pk, decision="approve", revision=1
