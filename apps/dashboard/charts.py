@@ -37,6 +37,10 @@ class Column:
     label: str
     figures: list[tuple[str, str]]
 
+    @property
+    def is_gap(self) -> bool:
+        return all(text == figure(None) for _, text in self.figures)
+
 
 @dataclass(frozen=True)
 class LineChart:
