@@ -19,6 +19,15 @@ class Desk:
     def verify(self):
         self._admin.post(f"/agents/{self._agent.name}/tools/verify")
 
+    def change(self, **fields):
+        self._admin.patch(f"/agents/{self._agent.name}", **fields)
+
+    def halt(self, reason):
+        self._admin.post("/halts", agent_id=self._agent.name, reason=reason)
+
+    def release(self):
+        self._admin.delete(f"/halts?agent_id={self._agent.name}")
+
     def revoke_key(self):
         keys = f"/agents/{self._agent.name}/keys"
         self._admin.delete(f"{keys}/{self.get(keys)['items'][0]['key_id']}")

@@ -76,6 +76,8 @@ async def call_tool(ctx, params):
             os._exit(3)
         case "fail":
             return text("It broke.", is_error=True)
+        case "echo" if "undo" in arguments:
+            return text("Done.", _meta={"wishub/undo": arguments["undo"]})
         case "erase_slowly":
             for done in range(3):
                 await ctx.session.report_progress(done, 2)

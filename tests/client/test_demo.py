@@ -90,6 +90,16 @@ def test_a_stop_ends_the_agent_quietly(demo, desk):
     assert all(Path(path).exists() for path in paths)
 
 
+def test_a_rollback_brings_the_logs_back(demo, desk):
+    agent, _, _ = demo
+
+    desk.control("rollback", message="Wrong folder")
+    output, _ = agent.communicate()
+
+    assert "Wrong folder" in output
+    assert (len(files(desk.workspace / "logs")), files(desk.workspace / "archive")) == (3, set())
+
+
 def test_the_tools_follow_no_link_or_dots_out_of_the_folder(tmp_path):
     root = tmp_path / "shared"
     scratch.fill(root)

@@ -217,3 +217,54 @@ async def test_a_server_that_dies_fails_the_run_and_leaves_its_call_unknown(desk
 
     desk.wait_for_actions("cancelled", "unknown")
     assert desk.run()["status"] == "failed"
+
+
+def undoable(name):
+    return {"undo": {"tool": "erase", "arguments": {"what": name}}}
+
+
+def erased(server):
+    return [arguments["what"] for name, arguments in server.calls() if name == "erase"]
+
+
+@generations
+async def test_a_rollback_after_a_stop_reaches_an_idle_server(desk, server, mode):
+    async with connect(desk, server.command, mode=mode) as client:
+        await verify(desk)
+        for name in "ab":
+            await client.call_tool("echo", undoable(name))
+        desk.control("stop", message="Not today")
+        assert "Not today" in text_of(await client.call_tool("echo"))
+
+        desk.control("rollback")
+        await asyncio.to_thread(eventually, lambda: len(erased(server)) == 2)
+
+    assert erased(server) == ["b", "a"]
+
+
+async def test_the_next_proxy_serves_the_undos_of_an_earlier_one(desk, server):
+    async with connect(desk, server.command) as client:
+        await verify(desk)
+        await client.call_tool("echo", undoable("a"))
+    await asyncio.to_thread(eventually, lambda: desk.run()["status"] == "succeeded")
+    desk.control("rollback")
+
+    async with connect(desk, server.command) as client:
+        await client.call_tool("echo")
+        assert await asyncio.to_thread(eventually, lambda: erased(server)) == ["a"]
+
+
+async def test_a_stop_switch_holds_every_call_until_it_is_released(desk, server):
+    async with connect(desk, server.command) as client:
+        await verify(desk)
+        # First with no run to stop, then with one.
+        for number, reason in enumerate(["Incident", "Another incident"]):
+            desk.halt(reason)
+            for _ in range(2):
+                refused = await client.call_tool("echo", {"halted": True})
+                assert refused.is_error
+                assert reason in text_of(refused)
+            desk.release()
+            assert not (await client.call_tool("echo", {"number": number})).is_error
+
+    assert server.calls() == [["echo", {"number": 0}], ["echo", {"number": 1}]]

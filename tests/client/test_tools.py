@@ -24,6 +24,7 @@ class Address(BaseModel):
 def test_importing_the_client_and_the_proxy_loads_no_server_code():
     program = (
         "import sys, wishub.client, wishub.client._proxy.main, wishub.cli.proxy, wishub.demo.agent;"
+        "import wishub.demo.archivist;"
         "print(*{name.split('.')[0] for name in sys.modules})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
@@ -52,12 +53,44 @@ def test_the_definition_comes_from_the_function():
     assert definition["annotations"] == {"destructiveHint": False, "openWorldHint": True}
     assert schema["required"] == ["to", "weight"]
     assert schema["properties"]["weight"]["description"] == "In kg"
-    assert schema["properties"]["speed"]["default"] == "slow"
+    assert "default" not in schema["properties"]["speed"]
     assert "default" not in schema["properties"]["on"]
     assert valid({"to": {"city": "Oslo"}, "weight": 1})
     assert not valid({"to": {}, "weight": 1})
     assert not valid({"to": {"city": "Oslo"}, "weight": 1, "other": 1})
     assert ship_parcel.__name__ == "ship_parcel"
+
+
+class Login(BaseModel):
+    default: str = "nested-secret"
+    port: int = 22
+
+
+def test_no_default_that_holds_text_is_announced():
+    hub = Hub()
+
+    @hub.tool
+    def fetch(
+        login: Login,
+        token: str = "plain-secret",
+        headers: dict[str, list[str]] = {"Cookie": ["listed-secret"]},  # noqa: B006
+        force: bool = True,
+    ): ...
+
+    schema = hub.definitions()[0]["inputSchema"]
+    nested = schema["$defs"]["Login"]["properties"]
+    assert "secret" not in json.dumps(schema)
+    assert schema["properties"]["force"]["default"] is True
+    assert (nested["port"]["default"], nested["default"]["type"]) == (22, "string")
+
+
+async def later_undo(result, path): ...
+
+
+@pytest.mark.parametrize("undo", [lambda path: None, lambda result, file: None, later_undo])
+def test_an_undo_that_could_not_be_called_is_refused_when_decorated(undo):
+    with pytest.raises(TypeError, match="The undo of touch"):
+        Hub().tool(lambda path: None, name="touch", undo=undo)
 
 
 def opaque(process: subprocess.Popen): ...

@@ -60,7 +60,7 @@ class Conversation:
     def __init__(self, link: Link, title: str, *, relative_paths: bool) -> None:
         self.title = title
         self.run: RunState | None = None
-        self._link = link
+        self.link = link
         self._relative_paths = relative_paths
         self._id = uuid.uuid4().hex
         self._lock = threading.Lock()
@@ -86,12 +86,13 @@ class Conversation:
         if self.run and not self.run.ended:
             return self.run
         # While a stop holds, this returns the stopped run again.
-        reply = await caller.result(submit_start(self._link, self.title, conversation=self._id))
+        reply = await caller.result(submit_start(self.link, self.title, conversation=self._id))
         with self._lock:
             if self.run is None or self.run.run_id != reply["run_id"]:
-                previous, self.run = self.run, RunState(self._link, reply)
+                previous, self.run = self.run, RunState(self.link, reply)
                 for message in previous.take_messages() if previous else ():
                     self.run.tell(message)
             run = self.run
+        run.absorb(reply)
         run.raise_if_ended()
         return run

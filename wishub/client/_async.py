@@ -23,6 +23,10 @@ class AsyncHub(BaseHub):
         self._core.definitions.add(definitions)
         await self._core.announce(AWAITING)
 
+    async def serve_undos(self) -> int:
+        """Run the undo calls that wait in this agent's ended runs, and return how many ran."""
+        return await self._core.serve_undos(AWAITING)
+
     async def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""
         await asyncio.to_thread(self._core.close)
@@ -96,6 +100,9 @@ class AsyncRun(BaseRun):
         error: str | None = None,
         cost: float | None = None,
         undo: dict[str, Any] | None = None,
+        coverage: float | None = None,
+        vulnerability: str | None = None,
     ) -> None:
         """Say how an action went: it failed if ``error`` is given. Raises no ``HubError``."""
-        await self._state.report(AWAITING, action, output, error=error, cost=cost, undo=undo)
+        facts = {"cost": cost, "undo": undo, "coverage": coverage, "vulnerability": vulnerability}
+        await self._state.report(AWAITING, action, output, error=error, **facts)

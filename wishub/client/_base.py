@@ -20,6 +20,8 @@ class ToolOptions(TypedDict, total=False):
     destructive: bool
     idempotent: bool
     open_world: bool
+    undo: Callable[..., dict[str, Any] | None]
+    cost: Callable[..., float | None]
 
 
 HINTS = {
@@ -52,6 +54,9 @@ class BaseHub:
 
         The schema comes from its type hints and the description from its docstring. A hint that
         is left out takes MCP's cautious default: destructive and open world.
+
+        ``undo`` and ``cost`` get the function's result, then its arguments by name. ``undo``
+        returns ``{"tool": ..., "arguments": ...}`` and ``cost`` dollars; either may return None.
         """
         if unknown := options.keys() - ToolOptions.__annotations__.keys():
             raise TypeError(f"tool() got an unexpected keyword argument {min(unknown)!r}")
@@ -62,6 +67,8 @@ class BaseHub:
 
         hints = {HINTS[name]: value for name, value in options.items() if name in HINTS}
         tool = Tool(function, options.get("name"), options.get("description"), hints)
+        tool.derive("undo", options.get("undo"))
+        tool.derive("cost", options.get("cost"))
         self._core.tools[tool.name] = tool
         self._core.definitions.add([tool.definition])
         return gate(self._core, tool)

@@ -1,7 +1,6 @@
 """Serving the calls that a person makes by hand after taking over a run."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 from ._caller import Caller
 from ._errors import HubError
@@ -11,8 +10,8 @@ from ._run import ERRAND_SECONDS, RunState
 from ._transport import log
 from ._values import describe
 
-# Runs an action and gives its output and, if it failed, why.
-Execute = Callable[[Action], Awaitable[tuple[Any, str | None]]]
+# Runs an action and gives what to report: its `output` or `error`, and any further facts.
+Execute = Callable[[Action], Awaitable[Json]]
 
 
 async def serve_calls_by_hand(
@@ -36,13 +35,17 @@ async def _serve(
         run, call["tool"], call["arguments"], {"key": call["key"]}, relative_paths=relative_paths
     )
     action = await proposal.settle(caller)
-    if not action.execute:
-        return
+    if action.execute:
+        await carry_out(caller, run, action, execute)
+
+
+async def carry_out(caller: Caller, run: RunState, action: Action, execute: Execute) -> None:
+    """Run a call that the agent's own code did not make. Its failure goes to the hub alone."""
     try:
-        output, error = await execute(action)
+        result = await execute(action)
     except BaseException as raised:
         await run.report(caller, action, error=describe(raised))
         if not isinstance(raised, Exception):
             raise
     else:
-        await run.report(caller, action, output, error=error)
+        await run.report(caller, action, **result)

@@ -11,10 +11,11 @@ from contextvars import ContextVar, Token
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from . import _undos as undos
 from ._agent import Conversation, Definitions, submit_start
 from ._by_hand import serve_calls_by_hand
 from ._caller import Caller
-from ._errors import HubError, refusal
+from ._errors import HubError, RunEnded, refusal
 from ._link import Link
 from ._proposal import MIN_POLL_SECONDS, Proposal
 from ._records import Action, CallOptions, Json
@@ -67,15 +68,17 @@ class Core:
         return run
 
     async def leave(self, caller: Caller, run: RunState, raised: BaseException | None) -> None:
+        ok = raised is None or (isinstance(raised, SystemExit) and not raised.code)
         try:
-            if run.ended:
-                return
-            if raised is None or (isinstance(raised, SystemExit) and not raised.code):
+            if ok and not run.ended:
                 await self.finish(caller, run, ok=True)
-            else:
+            elif raised is not None and not run.ended:
                 # The exception must not wait behind an outage or a person who has control.
                 ending = run.finish_in_background(ok=False, output=describe(raised))
                 await caller.wait(ending, ERRAND_SECONDS)
+            # Ctrl-C and cancellation ask to leave now. The undos stay on the hub for later.
+            if raised is None or isinstance(raised, Exception | SystemExit):
+                await self._roll_back(caller, run)
         except HubError as error:
             # The work is done; raising now would lose what the block returns.
             log.warning("Could not end the run: %s", error)
@@ -84,6 +87,21 @@ class Core:
                 self._stopped = run
             with contextlib.suppress(ValueError):  # Entered in another task's context.
                 self._current.reset(self._open.pop(run))
+
+    async def serve_undos(self, caller: Caller) -> int:
+        await self.announce(caller)
+        # A run whose block is still open may have tools at work, and serves its own as it leaves.
+        own = {run.run_id for run in list(self._open)}
+        execute = partial(self._execute, caller)
+        return await undos.serve_ended(caller, self.link, execute, relative_paths=True, but_for=own)
+
+    async def _roll_back(self, caller: Caller, run: RunState) -> None:
+        if run.status == "stopped":
+            await caller.wait(run.refresh(), ERRAND_SECONDS)
+        try:
+            await undos.serve(caller, run, partial(self._execute, caller), relative_paths=True)
+        except HubError as error:
+            log.warning("Could not finish the rollback: %s", error)
 
     def current_run(self) -> RunState | None:
         if run := self._current.get():
@@ -99,6 +117,17 @@ class Core:
         return runs[0] if runs else self._stopped
 
     async def propose(
+        self, caller: Caller, run: RunState | None, tool: str, arguments: Json, options: CallOptions
+    ) -> tuple[RunState, Action]:
+        try:
+            return await self._propose(caller, run, tool, arguments, options)
+        except RunEnded:
+            # Calls outside any run have no block whose end would serve their undos.
+            if run is None and self._loose_calls.run:
+                await self._roll_back(caller, self._loose_calls.run)
+            raise
+
+    async def _propose(
         self, caller: Caller, run: RunState | None, tool: str, arguments: Json, options: CallOptions
     ) -> tuple[RunState, Action]:
         await self.announce(caller)
@@ -136,13 +165,15 @@ class Core:
         while reply["status"] == "pending":
             reply = await self._poll(caller, run, "runs.ask", **body)
         if reply["status"] != "approved":
-            run.raise_if_ended()
+            run.raise_if_ended((reply["answer"] or "") if reply["status"] == "cancelled" else "")
             raise refusal("The question", reply)
         return str(reply["answer"] or "")
 
     async def hand_over(self, caller: Caller, run: RunState, reason: str) -> str:
         await run.request(caller, "runs.hand_over", reason=clean_text(reason))
         await self._wait_for_control(caller, run)
+        if run.status == "stopped":
+            await run.request(caller, "runs.get")  # For the reason.
         run.raise_if_ended()
         return run.hand_back_note()
 
@@ -172,8 +203,10 @@ class Core:
     async def _serve_calls_by_hand(self, caller: Caller, run: RunState) -> None:
         await serve_calls_by_hand(caller, run, partial(self._execute, caller), relative_paths=True)
 
-    async def _execute(self, caller: Caller, action: Action) -> tuple[Any, str | None]:
+    async def _execute(self, caller: Caller, action: Action) -> Json:
         tool = self.tools.get(action.tool)
         if tool is None:
-            return None, f"This agent has no function named {action.tool}."
-        return await caller.invoke(tool.prepare(action.arguments)), None
+            return {"error": f"This agent has no function named {action.tool}."}
+        call = tool.prepare(action.arguments)
+        output = await caller.invoke(call)
+        return {"output": output, **tool.facts(call, output)}

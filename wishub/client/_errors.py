@@ -23,9 +23,10 @@ class BadKey(HubError):
 class RunEnded(HubError):
     """The run was stopped or has finished, so the agent should stop too."""
 
-    def __init__(self, message: str, *, status: str = "") -> None:
+    def __init__(self, message: str, *, status: str = "", comment: str = "") -> None:
         super().__init__(message, code="run_ended")
         self.status = status
+        self.comment = comment
 
 
 class AlreadyStarted(HubError):

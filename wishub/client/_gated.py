@@ -28,11 +28,12 @@ def gate(
         if not action.execute:
             return tool.replay(action.output)
         try:
-            output = await caller.invoke(tool.prepare(action.arguments, given))
+            prepared = tool.prepare(action.arguments, given)
+            output = await caller.invoke(prepared)
         except BaseException as error:
             await state.report(caller, action, error=describe(error))
             raise
-        await state.report(caller, action, output)
+        await state.report(caller, action, output, **tool.facts(prepared, output))
         return output
 
     def blocking(*args: Any, **kwargs: Any) -> Any:

@@ -57,6 +57,11 @@ class Proposal:
         return bool(reply and not reply["execute"] and reply["status"] in ("pending", "approved"))
 
     @property
+    def executing_elsewhere(self) -> bool:
+        reply = self.reply
+        return bool(reply and not reply["execute"] and reply["status"] == "executing")
+
+    @property
     def url(self) -> str:
         """Where a person can let the call go on."""
         return (self.reply or {}).get("approval_url") or self.run.url
@@ -119,11 +124,13 @@ class Proposal:
         execute, status, edited = reply["execute"] is True, reply["status"], bool(reply["edited"])
         if execute:
             self._check_links()
+            self.run.note_executing(reply["action_id"])
         elif status in ("executing", "failed", "unknown") or reply.get("output_truncated"):
             raise AlreadyStarted(self._why_no_replay(reply))
         elif status != "succeeded":
             if status != "rejected":
-                self.run.raise_if_ended()
+                cut_short = status in ("denied", "cancelled")
+                self.run.raise_if_ended(reply["comment"] if cut_short else "")
             raise refusal(f"The call to {self.tool}", reply)
         arguments = reply["arguments"] if edited else self._arguments
         if edited or (reply.get("decided_by") and reply.get("comment")):

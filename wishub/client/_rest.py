@@ -13,6 +13,7 @@ ROUTES = {
     "me": ("GET", "/me"),
     "tools.announce": ("PUT", "/agents/{agent_id}/tools"),
     "runs.start": ("POST", "/runs"),
+    "runs.list": ("GET", "/runs"),
     "runs.get": ("GET", "/runs/{run_id}"),
     "runs.finish": ("POST", "/runs/{run_id}/finish"),
     "runs.report": ("POST", "/runs/{run_id}/events"),

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Container
 from concurrent.futures import Future
 from typing import Any
@@ -16,6 +17,8 @@ ENDED = ("succeeded", "failed", "stopped")
 POLL_SECONDS = 30
 # How long a caller waits for an errand before leaving it to finish in the background.
 ERRAND_SECONDS = 3.0
+# What the hub puts before the operator's own words.
+_STOPPED = "The run was stopped."
 
 
 class RunState:
@@ -30,17 +33,27 @@ class RunState:
         self._seen: set[int] = set()
         self._messages: list[Message] = []
         self._calls_by_hand: list[Json] = []
+        self._undos: list[Json] = []
+        self._stop_reason = ""
+        self._executing: dict[str, Future[None]] = {}
         self._reports: set[Future[None]] = set()
+        self.undoing = threading.Lock()
         self.absorb(reply)
 
     @property
     def ended(self) -> bool:
         return self.status in ENDED
 
-    def raise_if_ended(self) -> None:
+    def raise_if_ended(self, comment: str = "") -> None:
+        """``comment`` is that of a call or a question that the end cut short."""
+        if self.status == "stopped":
+            why = self._stop_reason or comment.removeprefix(_STOPPED).strip()
+            self._stop_reason = why
+            # The hub also stops runs by itself, and then always says why.
+            how = f'. The reason given: "{why}"' if why else " by a person."
+            raise RunEnded(f"The run was stopped{how}", status="stopped", comment=why)
         if self.ended:
-            how = "was stopped by a person" if self.status == "stopped" else "has ended"
-            raise RunEnded(f"The run {how}.", status=self.status)
+            raise RunEnded("The run has ended.", status=self.status)
 
     async def request(self, caller: Caller, topic: str, **payload: Any) -> Json:
         try:
@@ -60,12 +73,15 @@ class RunState:
             # Replies to parallel requests arrive in any order, but a run never starts again.
             if not self.ended:
                 self.status = reply.get("run_status", self.status)
+            if reply.get("run_status") == "stopped" and reply.get("reason"):
+                self._stop_reason = reply["reason"]
             for message in reply.get("messages", ()):
                 if message["message_id"] in self._seen:
                     continue
                 self._seen.add(message["message_id"])
-                if message["kind"] == "call":
-                    self._calls_by_hand.append(message)  # Acknowledged once it has been served.
+                if message["kind"] in ("call", "undo"):
+                    queue = self._calls_by_hand if message["kind"] == "call" else self._undos
+                    queue.append(message)  # Acknowledged once it has been served.
                     continue
                 received.append(message["message_id"])
                 if message["kind"] in ("feedback", "hand_back"):
@@ -101,6 +117,39 @@ class RunState:
         with self._lock:
             return self._calls_by_hand.pop(0) if self._calls_by_hand else None
 
+    def next_undo(self) -> Json | None:
+        with self._lock:
+            return self._undos[0] if self._undos else None
+
+    def finish_undo(self, message: Json) -> Future[None]:
+        with self._lock:
+            self._undos.remove(message)
+        return self.acknowledge([message["message_id"]])
+
+    def note_executing(self, action_id: str) -> None:
+        self._executing.setdefault(action_id, Future())
+
+    async def wait_for_tools(self, caller: Caller, seconds: float) -> None:
+        """Until every call that was handed out has been reported, or the time is up."""
+        until = time.monotonic() + seconds
+        for action_id, reported in self._executing.copy().items():
+            await caller.wait(reported, max(0, until - time.monotonic()))
+            self._note_reported(action_id)
+
+    def _note_reported(self, action_id: str) -> None:
+        if reported := self._executing.pop(action_id, None):
+            reported.set_result(None)
+
+    def refresh(self) -> Future[None]:
+        """Catch up with the hub once it has this run's results, which may have led to messages."""
+
+        async def send() -> None:
+            for sent in self._reports.copy():
+                await asyncio.wrap_future(sent)
+            self.absorb(await self.link.request("runs.get", {"run_id": self.run_id}))
+
+        return self.link.errand("read the run", send())
+
     async def report(
         self, caller: Caller, action: Action, output: Any = None, **details: Any
     ) -> None:
@@ -112,8 +161,8 @@ class RunState:
         output: Any = None,
         *,
         error: str | None = None,
-        cost: float | None = None,
-        undo: Json | None = None,
+        vulnerability: str | None = None,
+        **facts: Any,
     ) -> Future[None]:
         """Send a result. The tool has run, so a failure here must not become the caller's."""
         outcome: Json = {
@@ -122,7 +171,10 @@ class RunState:
             "ok": error is None,
         }
         details = without_none(
-            output=reportable(output), error=error and clean_text(error), cost=cost, undo=undo
+            output=reportable(output),
+            error=error and clean_text(error),
+            vulnerability=clean_text(vulnerability) if vulnerability else None,
+            **facts,
         )
 
         async def send() -> None:
@@ -138,6 +190,7 @@ class RunState:
         sent = self.link.errand(f"report the result of {action.tool} in full", send())
         self._reports.add(sent)
         sent.add_done_callback(self._reports.discard)
+        sent.add_done_callback(lambda _: self._note_reported(action.action_id))
         return sent
 
     async def finish(self, caller: Caller, *, ok: bool, output: Any = None) -> None:

@@ -20,6 +20,10 @@ class Hub(BaseHub):
         self._core.definitions.add(definitions)
         drive(self._core.announce(BLOCKING))
 
+    def serve_undos(self) -> int:
+        """Run the undo calls that wait in this agent's ended runs, and return how many ran."""
+        return drive(self._core.serve_undos(BLOCKING))
+
     def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""
         self._core.close()
@@ -91,6 +95,9 @@ class Run(BaseRun):
         error: str | None = None,
         cost: float | None = None,
         undo: dict[str, Any] | None = None,
+        coverage: float | None = None,
+        vulnerability: str | None = None,
     ) -> None:
         """Say how an action went: it failed if ``error`` is given. Raises no ``HubError``."""
-        drive(self._state.report(BLOCKING, action, output, error=error, cost=cost, undo=undo))
+        facts = {"cost": cost, "undo": undo, "coverage": coverage, "vulnerability": vulnerability}
+        drive(self._state.report(BLOCKING, action, output, error=error, **facts))

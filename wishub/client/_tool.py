@@ -9,10 +9,13 @@ from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from pydantic import PydanticUserError, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import core_schema, to_jsonable_python
 
 from ._errors import AlreadyStarted, HubError
 from ._records import Json
-from ._values import canonical, encode
+from ._transport import log
+from ._values import canonical, describe, encode
 
 
 class Tool:
@@ -29,6 +32,7 @@ class Tool:
             raise TypeError(f"Gate the bound method instead: hub.tool(instance.{self.name}).")
         self._adapters = {key: self._adapter(each) for key, each in self._parameters.items()}
         self._defaults = dict(self._showable_defaults())
+        self._derived: dict[str, Callable[..., Any]] = {}
         self.definition: Json = {
             "name": self.name,
             "description": description or inspect.getdoc(function) or "",
@@ -36,6 +40,34 @@ class Tool:
         }
         if hints:
             self.definition["annotations"] = hints
+
+    def derive(self, fact: str, function: Callable[..., Any] | None) -> None:
+        """Have ``function`` work out one part of each result's report."""
+        if function is None:
+            return
+        try:
+            inspect.signature(function).bind(None, **dict.fromkeys(self._parameters))
+        except TypeError as error:
+            raise TypeError(
+                f"The {fact} of {self.name} must take its result, then its arguments by name: "
+                f"{error}."
+            ) from None
+        if inspect.iscoroutinefunction(function):
+            raise TypeError(f"The {fact} of {self.name} must not be async.")
+        self._derived[fact] = function
+
+    def facts(self, call: "partial[Any]", output: Any) -> Json:
+        """The undo and the cost of a call that succeeded."""
+        bound = self._signature.bind(*call.args, **call.keywords)
+        bound.apply_defaults()
+        facts = {}
+        for fact, function in self._derived.items():
+            try:
+                facts[fact] = to_jsonable_python(function(output, **bound.arguments))
+            except Exception as error:
+                # The tool has run, so its caller and the hub must still get the result.
+                log.warning("Could not work out the %s of %s: %s", fact, self.name, describe(error))
+        return facts
 
     def bind(self, args: tuple[Any, ...], kwargs: Json) -> BoundArguments:
         bound = self._signature.bind(*args, **kwargs)
@@ -139,11 +171,13 @@ class Tool:
 
     def _schema(self) -> Json:
         schemas, shared = TypeAdapter.json_schemas(
-            [(name, "validation", adapter) for name, adapter in self._adapters.items()]
+            [(name, "validation", adapter) for name, adapter in self._adapters.items()],
+            schema_generator=_WithoutTextDefaults,
         )
         properties = {name: dict(schema) for (name, _), schema in schemas.items()}
         for name, default in self._defaults.items():
-            properties[name]["default"] = default
+            if not _holds_text(default):
+                properties[name]["default"] = default
         required = [
             name
             for name, each in self._parameters.items()
@@ -157,3 +191,18 @@ class Tool:
             "additionalProperties": False,
             **shared,
         }
+
+
+class _WithoutTextDefaults(GenerateJsonSchema):
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> Json:
+        generated = super().default_schema(schema)
+        if _holds_text(generated.get("default")):
+            del generated["default"]
+        return generated
+
+
+def _holds_text(default: Any) -> bool:
+    """Text may be a token, and the hub shows a schema unmasked."""
+    if isinstance(default, dict):
+        default = list(default.values())
+    return any(map(_holds_text, default)) if isinstance(default, list) else isinstance(default, str)

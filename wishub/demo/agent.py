@@ -39,6 +39,10 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
 
+    def read_file(self, path: str) -> str:
+        """Read a text file."""
+        return self._file(path).read_text(encoding="utf-8")
+
     def list_files(self, path: str) -> list[File]:
         """List every file under a folder, with its size in bytes and its age."""
         found = []
@@ -96,6 +100,10 @@ class Folder:
         )
 
 
+def move_back(moved_to: str, source: str, destination: str) -> dict[str, Any]:
+    return {"tool": "move_file", "arguments": {"source": moved_to, "destination": source}}
+
+
 class Tidier:
     """The script. What it says comes from what its tools return."""
 
@@ -105,7 +113,9 @@ class Tidier:
         self._people_stepped_in = False
         self.list_files = hub.tool(folder.list_files, read_only=True, open_world=False)
         self.find_duplicates = hub.tool(folder.find_duplicates, read_only=True, open_world=False)
-        self.move_file = hub.tool(folder.move_file, destructive=False, open_world=False)
+        self.move_file = hub.tool(
+            folder.move_file, destructive=False, open_world=False, undo=move_back
+        )
         self.delete_files = hub.tool(folder.delete_files, destructive=True, open_world=False)
 
     def work(self) -> str:

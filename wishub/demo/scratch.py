@@ -1,6 +1,8 @@
-"""The folder that the demo agent tidies: a few real files, three duplicates and some old logs."""
+"""The demo agents' files: a folder with duplicates and old logs, and made-up invoices."""
 
 import os
+import random
+import secrets
 import shutil
 import time
 from datetime import UTC, datetime
@@ -69,6 +71,23 @@ def fill(folder: Path) -> None:
         day = datetime.fromtimestamp(moment, UTC).date()
         text = f"{day} 02:00:00 INFO {job} started\n{day} 02:03:41 INFO {job} finished\n"
         _write(folder / "logs" / f"{job}-{day}.log", text, moment)
+
+
+def invoice_name() -> str:
+    return f"invoice-{secrets.token_hex(4)}.txt"
+
+
+def add_invoice(folder: Path, name: str) -> Path:
+    """Put an invoice from the last three years into the folder's inbox."""
+    day = datetime.fromtimestamp(time.time() - random.randrange(3 * 365) * DAY, UTC).date()
+    item, _, price = random.choice(PRICES.splitlines()[1:]).split(",")
+    amount = random.randint(2, 40)
+    path = folder / "inbox" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8") as file:
+        file.write(f"Sample invoice\nDate: {day}\nItem: {amount} x {item}\n")
+        file.write(f"Total: {amount * float(price):.2f}\n")
+    return path
 
 
 def _write(path: Path, text: str, modified: float) -> None:

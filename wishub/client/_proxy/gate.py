@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from .. import _undos as undos
 from .._agent import Conversation, Definitions
 from .._by_hand import serve_calls_by_hand
 from .._caller import AWAITING
@@ -41,6 +42,7 @@ class Gate:
         self._unfinished: dict[str, list[tuple[RunState, Action]]] = {}
         self._running: set[str] = set()
         self._watchers: dict[RunState, asyncio.Task[None]] = {}
+        self._catching_up: asyncio.Task[None] | None = None
 
     async def admit(self, params: Json, on_wait: Callable[[str], None]) -> tuple[RunState, Action]:
         """Get the hub's yes, or raise ``NotRun`` with the response for the client."""
@@ -86,15 +88,14 @@ class Gate:
             state = response["result"].get("requestState")
             self._unfinished.setdefault(_signature(params, state), []).append((run, action))
             return response
-        output, error = results.outcome(response)
         # Briefly: the reply may bring feedback, but an outage must not cost the client its result.
-        await AWAITING.wait(run.send_result(action, output, error=error), GRACE_SECONDS)
+        await AWAITING.wait(run.send_result(action, **results.outcome(response)), GRACE_SECONDS)
         self._running.discard(action.action_id)
         return self._with_notes(response)
 
     async def close(self) -> None:
         self._holding.withdraw_all()
-        watchers = list(self._watchers.values())
+        watchers = [*self._watchers.values(), *filter(None, [self._catching_up])]
         for watcher in watchers:
             watcher.cancel()
         await asyncio.gather(*watchers, return_exceptions=True)
@@ -121,34 +122,47 @@ class Gate:
         except TimeoutError:
             raise HubError(silent) from None
         run = proposal.run
-        if not run.ended and run not in self._watchers:
+        if run not in self._watchers:
             self._watchers[run] = asyncio.create_task(self._watch(run))
+            if self._catching_up is None or self._catching_up.done():
+                self._catching_up = asyncio.create_task(self._undo_earlier_runs())
         return proposal
 
     async def _watch(self, run: RunState) -> None:
         """Listen to the run even while the client is idle: a person may take over at any time."""
         try:
-            while not run.ended:
-                await serve_calls_by_hand(AWAITING, run, self._call_by_hand, relative_paths=False)
+            # A rollback may come after the run has ended.
+            while run is self._conversation.run or run.next_undo():
+                await serve_calls_by_hand(AWAITING, run, self._execute, relative_paths=False)
                 try:
+                    await undos.serve(AWAITING, run, self._execute, relative_paths=False)
                     await run.request(
                         AWAITING, "runs.messages", known_status=run.status, wait=POLL_SECONDS
                     )
                 except HubUnreachable:
                     continue
-                await asyncio.sleep(MIN_POLL_SECONDS)
+                await asyncio.sleep(undos.POLL_SECONDS if run.ended else MIN_POLL_SECONDS)
         except HubError as error:
             log.warning("No longer listening to the run: %s", error)
         finally:
             del self._watchers[run]
 
-    async def _call_by_hand(self, action: Action) -> tuple[Any, str | None]:
+    async def _undo_earlier_runs(self) -> None:
+        link, own = self._conversation.link, {run.run_id for run in self._watchers}
+        try:
+            await undos.serve_ended(
+                AWAITING, link, self._execute, relative_paths=False, but_for=own
+            )
+        except HubError as error:
+            log.warning("Could not serve the undos of earlier runs: %s", error)
+
+    async def _execute(self, action: Action) -> Json:
         params: Json = {"name": action.tool, "arguments": action.arguments}
         if self._catalogue.envelope:
             params["_meta"] = self._catalogue.envelope
         response = await self._upstream.request(CALL, params)
         if results.needs_input(response):
-            return None, "The tool asked for more input, which a call made by hand cannot give."
+            return {"error": "The tool asked for more input, which only its client can give."}
         return results.outcome(response)
 
     def _with_notes(self, response: Json) -> Json:

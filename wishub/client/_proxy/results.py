@@ -7,6 +7,8 @@ from .._proposal import Proposal
 from .._records import Json
 from .jsonrpc import member
 
+UNDO = "wishub/undo"
+
 
 def not_run(reason: str) -> Json:
     """A tool error, because clients show those to the model and often hide protocol errors."""
@@ -42,8 +44,19 @@ def needs_input(response: Json) -> bool:
     return bool(member(response, "result", "resultType") == "input_required")
 
 
-def outcome(response: Json) -> tuple[Any, str | None]:
-    """The output to report, and the error if the call failed."""
+def outcome(response: Json) -> Json:
+    """What to report: the output and any undo that the server named, or else the error."""
+    output, error = _output_or_error(response)
+    if error is not None:
+        return {"error": error}
+    undo = member(response, "result", "_meta", UNDO)
+    tool, arguments = member(undo, "tool"), member(undo, "arguments") or {}
+    if isinstance(tool, str) and isinstance(arguments, dict):
+        return {"output": output, "undo": {"tool": tool, "arguments": arguments}}
+    return {"output": output}
+
+
+def _output_or_error(response: Json) -> tuple[Any, str | None]:
     result = response.get("result")
     if not isinstance(result, dict):
         return None, str(member(response, "error", "message") or "The server sent no result.")
