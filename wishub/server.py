@@ -6,12 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from daphne.server import Server
+
+# isort: split
+from daphne.http_protocol import WebRequest
 from django.conf import settings
 from django.db import connection
 from django.urls import get_resolver
 
 from apps.core import limits
 from apps.core.errors import Unavailable
+from apps.core.failures import error_response
 from wishub import background
 from wishub.asgi import application
 
@@ -37,12 +41,54 @@ class Listener:
         settings.WISHUB_BASE_URL = settings.WISHUB_PUBLIC_URL or self.url
 
 
+class _BoundedRequest(WebRequest):  # type: ignore[misc]
+    """daphne stores a whole body before the application sees any of it.
+
+    A body a little over the limit is read, since many clients cannot hear an answer while they
+    are sending. One far over it is answered at once, and its connection closed.
+    """
+
+    _room = 4 * limits.BODY_BYTES
+
+    def gotLength(self, length: int | None) -> None:
+        super().gotLength(0 if length and length > self._room else length)
+        if length and length > self._room:
+            self._refuse()
+
+    def handleContentChunk(self, data: bytes) -> None:
+        if len(data) <= self._room:
+            self._room -= len(data)
+            super().handleContentChunk(data)
+        elif self._room >= 0:
+            self._refuse()
+
+    def _refuse(self) -> None:
+        self._room = -1
+        body = error_response(limits.body_too_large()).content
+        head = "HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\n"
+        head += f"Connection: close\r\nContent-Length: {len(body)}\r\n\r\n"
+        self.channel.write(head.encode() + body)
+        self.channel.loseConnection()
+
+
+def _cut_off_uploads(factory: Any) -> None:
+    build = factory.buildProtocol
+
+    def build_bounded(address: Any) -> Any:
+        protocol = build(address)
+        protocol.requestFactory = _BoundedRequest
+        return protocol
+
+    factory.buildProtocol = build_bounded
+
+
 def serve(listener: Listener, *, when_ready: Callable[[], None]) -> None:
     from twisted.internet import reactor as installed
 
     reactor: Any = installed
 
     def ready() -> None:
+        _cut_off_uploads(server.http_factory)
         bound = listener.socket
         reactor.adoptStreamPort(bound.fileno(), bound.family, server.http_factory)
         when_ready()

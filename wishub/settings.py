@@ -1,5 +1,6 @@
 """One set of settings for both deployments. docs/deployment.md lists the variables."""
 
+import zlib
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -148,6 +149,9 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": ["apps.core.schema.add_envelopes"],
 }
 
+# Keeps hubs that share a Redis apart. Its channels ignore even the database number.
+_identity = f"{DATABASES['default']['NAME']} {urlsplit(WISHUB_REDIS_URL).path.strip('/') or 0}"
+WISHUB_NAMESPACE = CELERY_TASK_DEFAULT_QUEUE = f"wishub-{zlib.crc32(_identity.encode()):08x}"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_ACKS_LATE = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
@@ -167,7 +171,7 @@ if WISHUB_REDIS_URL:
         "default": {
             "BACKEND": "django_redis.cache.RedisCache",
             "LOCATION": WISHUB_REDIS_URL,
-            "KEY_PREFIX": "wishub",
+            "KEY_PREFIX": WISHUB_NAMESPACE,
             "OPTIONS": {
                 "SOCKET_CONNECT_TIMEOUT": 1,
                 "SOCKET_TIMEOUT": 1,

@@ -8,6 +8,8 @@ from apps.core import views
 api: list[URLPattern | URLResolver] = [
     path("", include("apps.runs.api")),
     path("", include("apps.approvals.api")),
+    path("", include("apps.policy.api")),
+    path("", include("apps.trust.api")),
     path("", include("apps.notifications.api")),
     path("", include("apps.insights.api")),
     path("", include("apps.agents.api")),

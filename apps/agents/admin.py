@@ -46,7 +46,7 @@ class ToolAdmin(ReadOnlyAdmin):
     list_display = ["name", "agent", "verified_by", "verified_at", "announced_at"]
     list_filter = [("verified_at", admin.EmptyFieldListFilter), "agent"]
     search_fields = ["name", "agent__id"]
-    exclude = ["definition", "last_verified_definition"]
+    exclude = ["definition", "sealed_definition", "last_verified_definition"]
     readonly_fields = ["shown_definition"]
     shown_definition = json_display("definition")
 

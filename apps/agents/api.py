@@ -75,6 +75,16 @@ class VerifyView(View):
         return present(shapes.ToolsOutput, {"tools": verified})
 
 
+class UnverifyView(View):
+    @route(
+        "tools.unverify", who=Role.OPERATOR, body=shapes.UnverifyInput, returns=shapes.ToolsOutput
+    )
+    def post(self, caller: Caller, agent_id: str, names: list[str]) -> Any:
+        """Take a verification back."""
+        tools = tool_services.unverify(actor=caller, agent_id=agent_id, names=names)
+        return present(shapes.ToolsOutput, {"tools": tools})
+
+
 class AuthoriseView(View):
     @route("tools.authorise", who=Role.ADMIN, body=shapes.AuthoriseInput, returns=shapes.ToolOutput)
     def post(self, caller: Caller, agent_id: str, name: str, classes: list[str]) -> Any:
@@ -110,6 +120,7 @@ urlpatterns = [
     path("agents/<str:agent_id>", AgentView.as_view()),
     path("agents/<str:agent_id>/tools", ToolsView.as_view()),
     path("agents/<str:agent_id>/tools/verify", VerifyView.as_view()),
+    path("agents/<str:agent_id>/tools/unverify", UnverifyView.as_view()),
     path("agents/<str:agent_id>/tools/authorise", AuthoriseView.as_view()),
     path("agents/<str:agent_id>/keys", KeysView.as_view()),
     path("agents/<str:agent_id>/keys/<uuid:key_id>", KeyView.as_view()),

@@ -9,4 +9,5 @@ Hook = Callable[[Agent, Caller], None]
 
 # The set of unverified tools, or one of their definitions, is no longer what it was.
 unverified_tools_changed: list[Hook] = []
+level_set: list[Hook] = []
 deactivated: list[Hook] = []

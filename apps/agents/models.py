@@ -8,6 +8,7 @@ from django.utils.translation import pgettext_lazy
 from apps.accounts.models import Key, User
 from apps.agents.hints import Hints
 from apps.core.fields import ExactJSONField
+from apps.safety import storage
 
 
 class Level(models.TextChoices):
@@ -55,10 +56,12 @@ class AgentKey(Key):
 class Tool(models.Model):
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="tools", db_index=False)
     name = models.CharField(max_length=200)
+    # Masked, since a default or an example may be a real secret.
     definition = ExactJSONField()
+    sealed_definition = models.TextField(blank=True)
     fingerprint = models.CharField(max_length=64)
     announced_at = models.DateTimeField(default=timezone.now)
-    # All below was said of one definition, and is cleared when the definition changes.
+    # All below was said of one definition, and does not loosen the next one.
     verified_by = models.CharField(max_length=150, blank=True)
     verified_at = models.DateTimeField(null=True, blank=True)
     overrides = models.JSONField(default=dict, blank=True)
@@ -85,7 +88,8 @@ class Tool(models.Model):
 
     @property
     def input_schema(self) -> dict[str, Any]:
-        return dict(self.definition.get("inputSchema") or {})
+        whole = storage.reveal(self.definition, self.sealed_definition, context="tool")
+        return dict(whole.get("inputSchema") or {})
 
     @property
     def claims(self) -> Hints:

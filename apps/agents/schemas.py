@@ -3,6 +3,7 @@
 Agents supply both, so a check fetches nothing and gives up rather than run long.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
@@ -18,6 +19,8 @@ from referencing import Registry
 from apps.core import payloads
 
 _SECONDS = 1.0
+_LARGEST_SCHEMA = 256 * 1024
+_MOST_REPEATS = 100_000
 _deadline: ContextVar[float] = ContextVar("deadline")
 
 
@@ -29,11 +32,17 @@ class Fit:
 
 
 def flaw_in(schema: dict[str, Any]) -> str:
+    if len(payloads.dumps(schema)) > _LARGEST_SCHEMA:
+        return "It may be 256 KiB at most."
+    if _has_crowded_set(schema):
+        return "`type` and `required` list names, not objects."
     try:
         # No format checker: it would refuse patterns that are valid in JavaScript alone.
         _dialect(schema).check_schema(schema, format_checker=None)
     except SchemaError as error:
         return payloads.shorten(f"{error.json_path}: {error.message}", 300)
+    except ValueError as error:
+        return f"$schema: {error}"
     except RecursionError:
         return "It is nested too deeply."
     return ""
@@ -64,6 +73,16 @@ def _dialect(schema: dict[str, Any]) -> Any:
     if not isinstance(schema.get("$schema", ""), str):
         return Draft202012Validator
     return validators.validator_for(schema, default=Draft202012Validator)
+
+
+def _has_crowded_set(schema: Any) -> bool:
+    """The meta-schema would compare every pair in such a list before refusing it."""
+    if isinstance(schema, dict):
+        sets = [schema.get(keyword) for keyword in ("type", "required")]
+        if any(isinstance(s, list) and sum(not isinstance(n, str) for n in s) > 20 for s in sets):
+            return True
+        schema = list(schema.values())
+    return isinstance(schema, list) and any(map(_has_crowded_set, schema))
 
 
 def _one_dialect(schema: Any) -> Any:
@@ -106,6 +125,11 @@ def _timed(keyword: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _matches(pattern: str, text: str) -> bool:
+    # Compiling unrolls nested counts, and the time limit does not cover that.
+    counts = regex.findall(r"\)\??\{(\d+)", pattern), regex.findall(r"\{(\d+)", pattern)
+    nested, every = ([max(1, int(count)) for count in found] for found in counts)
+    if math.prod(nested) * max(every, default=1) > _MOST_REPEATS:
+        raise TimeoutError
     return regex.search(pattern, text, timeout=_time_left(), concurrent=True) is not None
 
 

@@ -62,6 +62,10 @@ class VerifyInput(Input):
     overrides = serializers.DictField(child=Overrides(), required=False)
 
 
+class UnverifyInput(Input):
+    names = Texts(max_length=MAX_TOOLS)
+
+
 class AuthoriseInput(Input):
     name = serializers.CharField(max_length=200)
     classes = Texts(max_length=100, help_text="Glob patterns; `*` is every class.")

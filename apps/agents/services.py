@@ -51,6 +51,9 @@ def change(*, actor: Caller, agent_id: str, **fields: Any) -> Agent:
     if changes := _apply(agent, fields, actor):
         agent.save(update_fields=list(changes))
         record("agent.changed", agent, actor, **changes)
+    if "level" in changes:
+        for hook in hooks.level_set:
+            hook(agent, actor)
     if changes.get("is_active") is False:
         for hook in hooks.deactivated:
             hook(agent, actor)

@@ -14,15 +14,23 @@ from apps.agents.services import record
 from apps.core import db, payloads
 from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import Conflict, Invalid, NotFound
+from apps.safety import storage
 
 MAX_TOOLS = 1000
 _PINNED = ("name", "title", "description", "inputSchema", "outputSchema", "annotations")
+_WORST = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
 
 
 def announce(*, actor: Caller, agent_id: str, definitions: Sequence[dict[str, Any]]) -> list[Tool]:
     """Add or update tools by name. A definition that changed needs verifying again."""
     actor.require(AGENT, Role.OPERATOR)
     _check(definitions)
+    # Checking and masking can be slow, so they come before the transaction.
+    current = set(selectors.agent(actor, agent_id).tools.values_list("fingerprint", flat=True))
+    pins = [_Pin(definition) for definition in definitions]
+    for pin in pins:
+        if pin.fingerprint not in current:
+            pin.prepare()
     with db.atomic():
         agent = selectors.locked_agent(actor, agent_id)
         known = {tool.name: tool for tool in agent.tools.all()}
@@ -31,8 +39,8 @@ def announce(*, actor: Caller, agent_id: str, definitions: Sequence[dict[str, An
         tools = [known.get(d["name"]) or Tool(agent=agent, name=d["name"]) for d in definitions]
         changed = {
             tool.name: tool.fingerprint
-            for tool, definition in zip(tools, definitions, strict=True)
-            if _pin(tool, definition)
+            for tool, pin in zip(tools, pins, strict=True)
+            if pin.apply(tool)
         }
         if changed:
             record("tools.announced", agent, actor, tools=changed)
@@ -94,6 +102,20 @@ def mark_verified(
 
 
 @db.atomic()
+def unverify(*, actor: Caller, agent_id: str, names: Sequence[str]) -> list[Tool]:
+    """Take a verification back, so that the tool's calls ask again."""
+    actor.require(Role.OPERATOR)
+    agent = selectors.locked_agent(actor, agent_id)
+    tools = [db.find(agent.tools.all(), name=name) for name in dict.fromkeys(names)]
+    if verified := [tool for tool in tools if tool.verified]:
+        for tool in verified:
+            db.change(tool, last_verified_definition=None, **_distrust(tool))
+        record("tools.unverified", agent, actor, tools=[tool.name for tool in verified])
+        _tell_hooks(agent, actor)
+    return tools
+
+
+@db.atomic()
 def authorise(*, actor: Caller, agent_id: str, name: str, classes: Sequence[str]) -> Tool:
     """Name the classes of a destructive tool's calls that may run alone at `auto`."""
     actor.require(Role.ADMIN)
@@ -106,17 +128,37 @@ def authorise(*, actor: Caller, agent_id: str, name: str, classes: Sequence[str]
     return tool
 
 
-def _pin(tool: Tool, definition: dict[str, Any]) -> bool:
-    pinned = {key: definition[key] for key in _PINNED if definition.get(key) is not None}
-    fingerprint = hashlib.sha256(payloads.canonical(pinned).encode()).hexdigest()
-    if fingerprint == tool.fingerprint:
-        return False
-    if flaw := schemas.flaw_in(pinned.get("inputSchema", {})):
-        raise Invalid(f"The inputSchema of {tool.name} is not a JSON Schema. {flaw}")
-    tool.definition, tool.fingerprint, tool.announced_at = pinned, fingerprint, timezone.now()
-    tool.verified_by, tool.verified_at, tool.overrides, tool.auto_classes = "", None, {}, []
-    tool.save()
-    return True
+class _Pin:
+    def __init__(self, definition: dict[str, Any]) -> None:
+        self._pinned = {key: definition[key] for key in _PINNED if definition.get(key) is not None}
+        self._kept: storage.Kept | None = None
+        self.fingerprint = hashlib.sha256(payloads.canonical(self._pinned).encode()).hexdigest()
+
+    def prepare(self) -> storage.Kept:
+        if self._kept is None:
+            if flaw := schemas.flaw_in(self._pinned.get("inputSchema", {})):
+                name = self._pinned["name"]
+                raise Invalid(f"The inputSchema of {name} cannot be used. {flaw}")
+            self._kept = storage.protect(self._pinned, context="tool")
+        return self._kept
+
+    def apply(self, tool: Tool) -> bool:
+        """Give the tool this definition, and say whether that changed it."""
+        if self.fingerprint == tool.fingerprint:
+            return False
+        kept = self.prepare()
+        tool.definition, tool.sealed_definition = kept.shown, kept.sealed
+        tool.fingerprint, tool.announced_at = self.fingerprint, timezone.now()
+        for name, value in _distrust(tool).items():
+            setattr(tool, name, value)
+        tool.save()
+        return True
+
+
+def _distrust(tool: Tool) -> dict[str, Any]:
+    # A person's doubts stay, or changing a definition would be a way to be rid of them.
+    doubts = {hint: value for hint, value in tool.overrides.items() if value == _WORST[hint]}
+    return {"verified_by": "", "verified_at": None, "overrides": doubts, "auto_classes": []}
 
 
 def _check(definitions: Sequence[dict[str, Any]]) -> None:

@@ -94,7 +94,7 @@ def _dead_end(approval: Approval, members: Sequence[Member], votes: Sequence[Vot
     facts = {"number": index + 1} | dict(approval.chain[index])
     if facts["group"]:
         message = _(
-            "Stage %(number)d needs %(quorum)d from the group %(group)s, and too few of its approvers may answer."
+            "Stage %(number)d needs %(quorum)d from the group %(group)s, and too few may answer."
         )
     else:
         message = _("Stage %(number)d needs %(quorum)d approvers, and too few may answer.")

@@ -28,6 +28,7 @@ class Terms:
     # The person whom a stage with `exclude_owner` leaves out.
     owner: str = ""
     escalation_group: str = ""
+    record: dict[str, Any] = field(default_factory=dict)
 
 
 class Handler(ABC, Generic[Subject]):

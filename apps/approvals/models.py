@@ -40,6 +40,8 @@ class Approval(models.Model):
     run_id = models.UUIDField(null=True, blank=True, db_index=True)
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=200, blank=True)
+    # Kept for a handler whose subject does not itself remember what was asked.
+    record = models.JSONField(default=dict, blank=True)
     # Requests that share a likeness are offered for one answer.
     likeness = models.CharField(max_length=64, blank=True)
     audience = models.CharField(max_length=16, choices=Audience)

@@ -6,7 +6,6 @@ import threading
 from contextlib import suppress
 from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
 from channels.layers import get_channel_layer
 from django.conf import settings
@@ -31,8 +30,7 @@ def listen() -> None:
 class _Relay:
     def __init__(self) -> None:
         self._layer: Any = get_channel_layer()
-        # Redis channels ignore the database number, so two hubs on one Redis would share them.
-        self._group = f"hints.{urlsplit(settings.WISHUB_REDIS_URL).path.strip('/') or 0}"
+        self._group = f"{settings.WISHUB_NAMESPACE}.hints"
         self._loop = asyncio.new_event_loop()
         self._outbox: asyncio.Queue[tuple[str, list[str]]] = asyncio.Queue(10_000)
         self._tasks = [asyncio.run_coroutine_threadsafe(self._send_all(), self._loop)]

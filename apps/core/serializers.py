@@ -19,7 +19,9 @@ class Input(serializers.Serializer[Any]):
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping):
             if unknown := [name for name in data if name not in self.fields]:
-                names = [payloads.shorten(payloads.storable(name), 80) for name in unknown[:20]]
+                names = [
+                    payloads.shorten(payloads.storable(str(name)), 80) for name in unknown[:20]
+                ]
                 raise serializers.ValidationError(dict.fromkeys(names, "Unknown field."))
             data = {
                 name: value

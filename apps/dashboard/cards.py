@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from apps.agents.models import Tool
 from apps.approvals import eligibility
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Approval
 from apps.core.access import Caller
+from apps.policy import tool_reviews
 from apps.runs import selectors as runs
 from apps.runs.models import Action, Run
 from apps.runs.services import gate
@@ -22,6 +24,7 @@ class Card:
     run: Run | None = None
     action: Action | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    tools: list[Tool] = field(default_factory=list)
     earlier: list[Action] = field(default_factory=list)
     alike: list[tuple[Approval, Action]] = field(default_factory=list)
 
@@ -34,6 +37,8 @@ def build(reader: Caller, approval: Approval) -> Card:
     card = Card(approval, approval.is_pending and eligibility.may_decide(reader, approval))
     if approval.run_id:
         card.run = runs.run(reader, approval.run_id)
+    if approval.kind == tool_reviews.KIND and approval.is_pending:
+        card.tools = list(approval.agent.tools.filter(verified_at=None))
     if approval.kind != gate.KIND:
         card.details = approvals.details([approval])[approval.pk]
         return card

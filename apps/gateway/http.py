@@ -54,7 +54,8 @@ class HTTPHandler(BaseHandler):
             gone.cancel()
 
     async def _serve(self, scope: dict[str, Any], body: bytes, send: Send) -> None:
-        is_refresh = any(name == b"x-refresh" for name, _value in scope["headers"])
+        is_page = not scope["path"].startswith("/api")
+        is_refresh = is_page and any(name == b"x-refresh" for name, _value in scope["headers"])
         async with self._refreshes if is_refresh else nullcontext():
             response = await waiting.settle(lambda: self._respond(scope, body))
         await _send(response, send)

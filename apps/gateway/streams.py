@@ -43,7 +43,9 @@ def open_stream(name: str, *, after: int) -> Iterator[Stream]:
         with bus.listen(["approval"]) as listener:
             yield _inbox(listener)
     elif name == "activity":
-        with bus.listen(["approval", "run", "action", "note", "agent"]) as listener:
+        with bus.listen(
+            ["approval", "run", "action", "note", "agent", "standing", "grant", "halt"]
+        ) as listener:
             yield _activity(listener)
     else:
         run_id = _run_id(name)

@@ -43,6 +43,7 @@ _SENTENCES = {
     "credential": _("Found in %(where)s: %(label)s. Let the tool read $%(variable)s instead."),
     "sensitive_path": _("%(path)s is a sensitive path: %(label)s."),
     "injection": _("Signs of prompt injection in %(where)s: “%(passage)s”"),
+    "flagged": _("An earlier result in this run showed signs of prompt injection."),
     "confidence": _("The agent's confidence is %(confidence)s."),
     "declared": _("The agent itself rated this %(points)s."),
     "high_cost": _("The estimated cost is $%(cost)s."),
@@ -60,6 +61,14 @@ _SENTENCES = {
     "schema_unchecked": _("The arguments could not be checked against the tool's schema."),
     "tool_changed": _("The tool's definition changed after this call was allowed."),
     "repeat": _("It repeats a call that a person rejected or edited."),
+    "rule_denies": _("The rule “%(rule)s” denies it."),
+    "rule_asks": _("The rule “%(rule)s” asks for a person."),
+    "rule_failed": _(
+        "The rule “%(rule)s” could not be evaluated, so a person decides. %(problem)s"
+    ),
+    "rule_allows": _("The rule “%(rule)s” allows it."),
+    "flagged_write": _("It is a write, and the run is flagged for prompt injection."),
+    "granted": _("A grant from %(person)s covers it."),
     "level_allows": _("Level %(level)s lets it run alone."),
     "level_asks": _("Level %(level)s does not let it run alone."),
     "watched": _("An operator was watching, so level supervise lets it run alone."),

@@ -1,9 +1,9 @@
 """Scores one call on five dimensions. A pure function of plain data."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 from apps import safety
 from apps.agents.hints import Hints
@@ -21,6 +21,10 @@ class Call:
     hints: Hints | None = None
     workspaces: Sequence[str] = ()
     high_cost: Decimal = Decimal(5)
+    # The arguments that the tool's schema names, if it names any.
+    parameters: Collection[str] = ()
+    # An earlier result in the run showed signs of prompt injection.
+    flagged: bool = False
     # The rest is the agent's word, and can only raise the score.
     estimated_cost: Decimal | None = None
     confidence: float | None = None
@@ -52,6 +56,11 @@ class Risk:
     def read_only(self) -> bool:
         return self.dimensions["reversibility"] == 0
 
+    @classmethod
+    def stored(cls, risk: Mapping[str, Any], call_class: str) -> Self:
+        """An action's risk as it was judged, without the reasons."""
+        return cls(risk["dimensions"], tuple(risk["triggers"]), call_class=call_class)
+
 
 def assess(call: Call) -> Risk:
     hints = call.hints or Hints()
@@ -63,6 +72,8 @@ def assess(call: Call) -> Risk:
         and bool(call.workspaces)
         and acts_on.only_changes_files
         and not outside
+        # The tool may ignore an argument that it does not declare, so that one proves nothing.
+        and (not call.parameters or call.arguments.keys() <= set(call.parameters))
     )
     destructive = bool(acts_on.commands) or (hints.destructive and not restorable)
     read_only = hints.read_only and not destructive
@@ -152,6 +163,7 @@ def _security(
                 "security", 1 if finding.category == Category.personal else 2, "found", facts
             )
     words = [word for command in acts_on.commands for word in targets.split(command) or ()]
+    words += [text for text in acts_on.unknown if len(text) < 300 and len(text.split()) == 1]
     for path in dict.fromkeys([*acts_on.paths, *call.resolved_paths.values(), *words]):
         if sensitive := safety.sensitive_path(path):
             yield Reason("security", 2, "sensitive_path", {"path": path, "label": sensitive.label})
@@ -161,6 +173,8 @@ def _clarity(call: Call, findings: list[safety.Finding]) -> Iterator[Reason]:
     if call.confidence is not None and call.confidence < 0.9:
         points = 1 if call.confidence >= 0.7 else 2
         yield Reason("clarity", points, "confidence", {"confidence": f"{call.confidence:g}"})
+    if call.flagged:
+        yield Reason("clarity", 2, "flagged")
     in_rationale = safety.scan({"rationale": call.rationale}) if call.rationale else []
     for finding in findings + in_rationale:
         if finding.category == Category.injection:

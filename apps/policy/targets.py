@@ -25,7 +25,10 @@ _RECIPIENT = _set("to cc bcc recipient recipients email emails channel channels 
 _RECORD = _set("id ids names keys entities relations deletions records rows items observations")
 _COMMAND = _set("command commands cmd script argv")
 _PATTERN = _set("pattern glob")
-_CONTENT = _set("content contents text string str body message data html description code diff")
+_CONTENT = _set(
+    "content contents text string str body message data html description code diff"
+    " old new replacement line lines title reason comment encoding format language"
+)
 _OPERATION = _set("action operation op mode method")
 _DELETING = _set("delete remove rm rmdir unlink purge erase wipe drop truncate destroy trash clean")
 _WRITING = _set("write edit move rename append patch replace save copy create insert")
@@ -44,6 +47,8 @@ class Targets:
     urls: set[str] = field(default_factory=set)
     recipients: set[str] = field(default_factory=set)
     commands: list[str] = field(default_factory=list)
+    # Texts that could be anything: a table, a query, or a path by another name.
+    unknown: list[str] = field(default_factory=list)
     records: int = 0
     wildcard: bool = False
     recursive: bool = False
@@ -57,8 +62,8 @@ class Targets:
     @property
     def only_changes_files(self) -> bool:
         """It writes, edits or moves files, and does nothing else that can be seen."""
-        others = self.urls or self.recipients or self.commands or self.deletes
-        return self.writes and bool(self.paths) and not others
+        others = self.urls or self.recipients or self.commands or self.unknown or self.records
+        return self.writes and bool(self.paths) and not others and not self.deletes
 
     @property
     def call_class(self) -> str:
@@ -140,10 +145,11 @@ def _note_text(targets: Targets, key: str, last: str, text: str) -> None:
         targets.wildcard |= "*" in text or "?" in text
     elif last in _RECIPIENT:
         targets.recipients.update(name.strip() for name in re.split("[,;]", text) if name.strip())
-    elif last in _PATTERN or last in _RECORD:
-        targets.wildcard |= "*" in text
     elif last in _OPERATION:
         targets.deletes |= not _DELETING.isdisjoint(_words(text[:100]))
+    else:
+        targets.wildcard |= "*" in text and (last in _PATTERN or last in _RECORD)
+        targets.unknown.append(text)
 
 
 @lru_cache(maxsize=4096)

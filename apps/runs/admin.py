@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from apps.core.admin import ReadOnlyAdmin, json_display
-from apps.runs.models import Action, Message, Question, Run
+from apps.runs.models import Action, Halt, Message, Question, Run
 from apps.runs.services import control
 
 
@@ -14,7 +14,7 @@ class RunAdmin(ReadOnlyAdmin):
     list_display = ["title", "agent", "owner", "task_type", "status", "created_at"]
     list_filter = ["status", "created_at", "agent"]
     search_fields = ["title", "=agent__id", "=conversation"]
-    exclude = ["output"]
+    exclude = ["output", "sealed_secrets"]
     readonly_fields = ["shown_output"]
     shown_output = json_display("output")
     actions = ["pause", "resume", "stop"]
@@ -71,6 +71,11 @@ class ActionAdmin(ReadOnlyAdmin):
 
     def view_on_site(self, action: Action) -> str:
         return reverse("action", args=[action.pk])
+
+
+@admin.register(Halt)
+class HaltAdmin(ReadOnlyAdmin):
+    list_display = ["__str__", "thrown_by", "reason", "created_at"]
 
 
 @admin.register(Question)

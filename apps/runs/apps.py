@@ -9,12 +9,23 @@ class RunsConfig(AppConfig):
         from apps.agents import hooks
         from apps.approvals import handlers
         from apps.core import sweeps
-        from apps.runs.services import action_approvals, control, gate, lifecycle, questions
+        from apps.runs.services import (
+            action_approvals,
+            after_call,
+            control,
+            gate,
+            halts,
+            lifecycle,
+            questions,
+        )
 
         handlers.register(gate.KIND, action_approvals.ActionApproval())
         handlers.register(questions.KIND, questions.QuestionApproval())
         handlers.register(control.HAND_OVER, questions.HandOverApproval())
+        handlers.register(control.RUN_CHECK, after_call.RunCheck())
+        handlers.register(control.INJECTION, after_call.Injection())
         # Before the other hooks, which lock approvals: runs come first in the lock order.
         hooks.deactivated.insert(0, control.stop_all)
+        sweeps.register(halts.finish_stopping, every=2)
         sweeps.register(gate.expire_unclaimed)
         sweeps.register(lifecycle.end_idle, every=2)

@@ -13,6 +13,7 @@ from apps.core import payloads
 from apps.core.fields import ExactJSONField
 from apps.policy import reasons
 from apps.safety import storage
+from apps.trust import selectors as trust
 
 
 class RunStatus(models.TextChoices):
@@ -58,14 +59,23 @@ class Run(models.Model):
     acknowledged = models.BooleanField(default=True)
     # A stop that still holds for the rest of the conversation.
     blocks_conversation = models.BooleanField(default=False)
+    halted = models.BooleanField(default=False)
+    taken_over_at = models.DateTimeField(null=True, blank=True)
+    # The passage of a result that showed signs of prompt injection, until a person clears it.
+    flagged = models.TextField(blank=True)
+    # What the checks on results carry from one to the next.
+    memory = models.JSONField(default=dict, blank=True)
+    # Secrets from its arguments, so that they are masked wherever the run repeats them.
+    sealed_secrets = models.TextField(blank=True)
     watched_until = models.DateTimeField(null=True, blank=True)
     step = models.CharField(max_length=300, blank=True)
     progress = models.FloatField(null=True, blank=True)
     plan = models.JSONField(default=list, blank=True)
     output = ExactJSONField(null=True, blank=True)
     last_seq = models.PositiveIntegerField(default=0)
-    # Saves the gate a query for messages that are nearly never there.
+    # These save the gate two queries for what is nearly never there.
     has_messages = models.BooleanField(default=False)
+    has_contested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     active_at = models.DateTimeField(default=timezone.now)
 
@@ -98,6 +108,23 @@ class Run(models.Model):
     def is_watched(self) -> bool:
         return self.watched_until is not None and self.watched_until > timezone.now()
 
+    @property
+    def level(self) -> str:
+        return trust.standing_of(self.agent_id, self.owner_id, self.task_type).level_for(self.agent)
+
+    def secrets(self) -> dict[str, str]:
+        return dict(storage.reveal({}, self.sealed_secrets, context=f"run/{self.pk}"))
+
+    def secrets_with(self, more: dict[str, str]) -> str:
+        """`sealed_secrets` with these added, the newest hundred kept."""
+        known = self.secrets()
+        for mask, secret in more.items():
+            # A short or many-word one could be sent as a password just to hide it in a later call.
+            if secret not in known.values() and len(secret) >= 8 and len(secret.split()) == 1:
+                is_free = mask not in known
+                known[mask if is_free else f"[masked:secret:{self.last_seq + len(known)}]"] = secret
+        return storage.seal(dict(list(known.items())[-100:]), context=f"run/{self.pk}")
+
 
 class Action(models.Model):
     """One tool call. `arguments`, `output` and `error` are masked; `sealed_*` hold them whole."""
@@ -116,6 +143,7 @@ class Action(models.Model):
     original_arguments = ExactJSONField(null=True, blank=True)
     # The person who had it called by hand.
     called_by = models.CharField(max_length=150, blank=True)
+    undoes = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="undos")
 
     estimated_cost = models.DecimalField(max_digits=16, decimal_places=6, null=True, blank=True)
     confidence = models.FloatField(null=True, blank=True)
@@ -129,6 +157,7 @@ class Action(models.Model):
     # The definition that it was judged under; empty for a tool never announced.
     fingerprint = models.CharField(max_length=64, blank=True)
     call_class = models.CharField(max_length=300, blank=True)
+    level = models.CharField(max_length=16, blank=True)
     risk = ExactJSONField(default=dict)
     verdict = ExactJSONField(default=dict)
     approval = models.ForeignKey(Approval, models.PROTECT, null=True, blank=True, related_name="+")
@@ -147,7 +176,7 @@ class Action(models.Model):
     sealed_result = models.TextField(blank=True)
     output_truncated = models.BooleanField(default=False)
     cost = models.DecimalField(max_digits=16, decimal_places=6, null=True, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
 
@@ -168,6 +197,10 @@ class Action(models.Model):
     @property
     def edited(self) -> bool:
         return self.original_arguments is not None
+
+    @property
+    def is_undo(self) -> bool:
+        return self.undoes_id is not None
 
     @property
     def basis(self) -> str:
@@ -207,6 +240,7 @@ class Question(models.Model):
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="questions", db_index=False)
     key = models.CharField(max_length=200)
+    digest = models.CharField(max_length=64)
     text = models.TextField()
     options = models.JSONField(default=list, blank=True)
     approval = models.OneToOneField(Approval, models.PROTECT, related_name="+")
@@ -225,6 +259,7 @@ class Message(models.Model):
         FEEDBACK = "feedback"
         CALL = "call"
         HAND_BACK = "hand_back"
+        UNDO = "undo"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="messages")
     kind = models.CharField(max_length=16, choices=Kind)
@@ -249,3 +284,18 @@ class Message(models.Model):
     def whole_content(self) -> dict[str, Any]:
         text, data = storage.reveal(self.content, self.sealed_content, context=self.context)
         return {"text": text, "data": data}
+
+
+class Halt(models.Model):
+    """A stop switch that is on. Its agent is empty for the whole hub."""
+
+    agent_id = models.CharField(max_length=100, blank=True, unique=True)
+    thrown_by = models.CharField(max_length=150)
+    reason = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["agent_id"]
+
+    def __str__(self) -> str:
+        return self.agent_id or "The whole hub"

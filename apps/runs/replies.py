@@ -29,7 +29,7 @@ def action_for(caller: Caller, action: Action) -> dict[str, Any]:
 
 
 def whole_action(action: Action) -> dict[str, Any]:
-    whole = action.whole_result() | {"arguments": action.whole_arguments()}
+    whole = action.whole_result() | {"key": action.key, "arguments": action.whole_arguments()}
     return present(ActionOutput, action) | whole
 
 

@@ -10,6 +10,7 @@ from apps.core.access import Caller, Role
 from apps.core.rows import Lookup
 from apps.runs.models import Action, Run
 
+_RUN = Lookup(Run, "id = %s")
 _LOCK_RUN = Lookup(Run, "id = %s", lock=True)
 _LOCK_RUN_OF_ACTION = Lookup(Run, "id = (SELECT run_id FROM runs_action WHERE id = %s)", lock=True)
 _ACTION = Lookup(Action, "id = %s")
@@ -44,6 +45,11 @@ def run(reader: Caller, run_id: UUID) -> Run:
     return db.find(runs(reader), pk=run_id)
 
 
+def bare_run(actor: Caller, run_id: UUID) -> Run:
+    """Quickly, for work that is done before the lock is taken."""
+    return _reachable(_RUN.first(run_id), actor, Run)
+
+
 def locked_run(actor: Caller, run_id: UUID | None) -> Run:
     return _reachable(_LOCK_RUN.first(run_id), actor, Run)
 
@@ -69,9 +75,9 @@ def locked_action(actor: Caller, action_id: UUID) -> Action:
     return found
 
 
-def action_by_key(locked: Run, key: str) -> Action | None:
-    if found := _ACTION_BY_KEY.first(locked.pk, key):
-        found.run = locked
+def action_by_key(run: Run, key: str) -> Action | None:
+    if found := _ACTION_BY_KEY.first(run.pk, key):
+        found.run = run
     return found
 
 

@@ -11,6 +11,7 @@ from apps.core.serializers import Anything, Object, Output, Texts
 from apps.policy import reasons
 from apps.policy.verdict import Outcome
 from apps.runs.models import Action, ActionStatus, Run, RunStatus
+from apps.safety import storage
 
 
 class RunOutput(Output):
@@ -24,7 +25,8 @@ class RunOutput(Output):
     changed_by = serializers.CharField()
     reason = serializers.CharField()
     acknowledged = serializers.BooleanField(help_text="The agent has been told of the status.")
-    level = serializers.CharField(source="agent.level")
+    level = serializers.CharField(help_text="In force for its owner and task type.")
+    flagged = serializers.CharField(help_text="A passage with signs of prompt injection.")
     step = serializers.CharField()
     progress = serializers.FloatField(allow_null=True)
     plan = Texts()
@@ -55,6 +57,7 @@ class VerdictOutput(Output):
     outcome = serializers.ChoiceField(list(Outcome), source="verdict.outcome")
     code = serializers.CharField(source="verdict.code")
     reason = serializers.CharField(source="basis")
+    facts = Object(source="verdict.facts", help_text="The `rule`, `grant_id` or `level` behind it.")
     observed = serializers.CharField(
         source="verdict.observed", allow_null=True, help_text="What observe mode did not enforce."
     )
@@ -63,7 +66,7 @@ class VerdictOutput(Output):
 class ActionOutput(Output):
     action_id = serializers.UUIDField(source="pk")
     run_id = serializers.UUIDField()
-    key = serializers.CharField()
+    key = serializers.SerializerMethodField()
     tool = serializers.CharField()
     call_class = serializers.CharField()
     status = serializers.ChoiceField(ActionStatus.values)
@@ -72,6 +75,8 @@ class ActionOutput(Output):
     original_arguments = Object(allow_null=True)
     edited = serializers.BooleanField()
     called_by = serializers.CharField()
+    undoes = serializers.UUIDField(source="undoes_id", allow_null=True)
+    level = serializers.CharField()
     rationale = serializers.CharField()
     estimated_cost = serializers.FloatField(allow_null=True)
     risk = RiskOutput()
@@ -88,8 +93,23 @@ class ActionOutput(Output):
     created_at = serializers.DateTimeField()
     finished_at = serializers.DateTimeField(allow_null=True)
 
+    def get_key(self, action: Action) -> str:
+        return str(storage.hide(action.key))
+
     def get_approval_url(self, action: Action) -> str | None:
         return links.page("request", action.approval_id) if action.approval_id else None
+
+
+class StepOutput(Output):
+    action_id = serializers.UUIDField(source="pk")
+    tool = serializers.CharField()
+    summary = serializers.CharField()
+    undo = Object(allow_null=True)
+
+
+class RollbackOutput(Output):
+    undoable = StepOutput(many=True, help_text="Newest first.")
+    lasting = StepOutput(many=True, help_text="Writes that cannot be undone.")
 
 
 class RunEventOutput(Output):

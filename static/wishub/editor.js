@@ -39,6 +39,8 @@ function showChanges(form) {
   const box = form.querySelector("[data-changes]");
   box.replaceChildren(...lines);
   box.hidden = lines.length === 0;
+  // The JSON editor starts from the original, so switching to it would lose these changes.
+  form.querySelector("[data-edit-json]").hidden = lines.length > 0;
 }
 
 document.addEventListener("click", ({ target }) => {

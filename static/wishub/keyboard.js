@@ -12,8 +12,7 @@ function move(step) {
 function press(key) {
   const button = document.querySelector(`form.request [data-key="${key}"]`);
   if (!button?.offsetParent) return;
-  const shownAt = Number(button.form.dataset.arrived ?? loadedAt);
-  if (key === "e" || Date.now() - shownAt > SETTLING_MS) button.click();
+  if (key === "e" || Date.now() - loadedAt > SETTLING_MS) button.click();
 }
 
 document.addEventListener("keydown", (event) => {
@@ -23,6 +22,9 @@ document.addEventListener("keydown", (event) => {
   if (key === "Escape") {
     document.querySelectorAll("details.popover[open], details.account[open]").forEach((menu) => (menu.open = false));
     target.blur();
+  } else if (key === "Enter" && target.matches("form.request input")) {
+    // The browser would press the form's first button, which is Reject.
+    event.preventDefault();
   } else if (key === "Enter" && isTyping && target.form) {
     // After r, Enter sends the rejection. Otherwise Ctrl+Enter presses the form's main button.
     const wanted = target.dataset.sends && !event.shiftKey

@@ -9,6 +9,7 @@ import { showTimes } from "./times.js";
 // What the server last sent for an element. The element itself has since been typed in or opened.
 const sent = new WeakMap();
 const postponed = new Map();
+const SETTLING_MS = 800;
 
 const signature = (element) => element.outerHTML.replace(/(csrfmiddlewaretoken" value=")[^"]*/g, "$1");
 const rowIds = (region) => [...region.querySelectorAll(".row[id]")].map((row) => row.id);
@@ -20,13 +21,33 @@ export function remember(root = document) {
   showTimes();
 }
 
+// Where each set of decision buttons is, and which request it answers.
+function places() {
+  const footers = [...document.querySelectorAll("form.request[data-revision] > footer")];
+  return new Map(footers.map((footer) => [footer.parentNode.id, footer.getBoundingClientRect().top]));
+}
+
+// A click or key that was meant for what stood here a moment ago must not answer something else.
+function settle(form) {
+  const buttons = form.querySelectorAll("button[name=decision]");
+  buttons.forEach((button) => (button.disabled = true));
+  clearTimeout(form.settling);
+  form.settling = setTimeout(() => buttons.forEach((button) => (button.disabled = false)), SETTLING_MS);
+}
+
 export function update(copy) {
+  const before = places();
   for (const region of document.querySelectorAll("[data-live]")) {
     const fresh = copy.getElementById(region.id);
     if (!fresh) continue;
     if (region.dataset.live === "items") updateItems(region, fresh);
     else if (region.dataset.live === "steady") updateSteadily(region, fresh);
     else replace(region, fresh);
+  }
+  const after = places();
+  const isSameSet = [...before.keys()].join() === [...after.keys()].join();
+  for (const [id, top] of isSameSet ? [] : after) {
+    if (before.get(id) !== top) settle(document.getElementById(id));
   }
   document.title = copy.title;
   showTimes();
@@ -75,6 +96,7 @@ function replace(old, fresh) {
 
 function updateItems(region, fresh) {
   const wanted = [...fresh.children];
+  const hadTicks = region.querySelector("input[type=checkbox]");
   const present = new Map([...region.children].map((item) => [item.id, item]));
   for (const [id, item] of present) {
     if (wanted.some((other) => other.id === id)) continue;
@@ -86,7 +108,10 @@ function updateItems(region, fresh) {
     if (present.has(item.id)) {
       previous = replace(present.get(item.id), item);
     } else {
-      adopt(item).dataset.arrived = Date.now();
+      adopt(item);
+      // The reader has been through the list, and would vouch for this one without having seen it.
+      const box = hadTicks && item.querySelector("[data-untick-if-late]");
+      if (box) box.checked = false;
       previous ? previous.after(item) : region.prepend(item);
       previous = item;
     }

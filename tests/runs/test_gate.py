@@ -18,7 +18,7 @@ def test_a_read_is_claimed_in_one_round_trip(run):
 def test_a_call_that_runs_alone_takes_a_handful_of_queries(run, django_assert_max_num_queries):
     run.propose("read_file", A)
     # Each count has the key's look-up, and the two statements of the test's own savepoint.
-    with django_assert_max_num_queries(11):
+    with django_assert_max_num_queries(13):
         action = run.propose("read_file", A)
     with django_assert_max_num_queries(8):
         run.report(action)

@@ -95,6 +95,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=200)),
                 ("definition", apps.core.fields.ExactJSONField()),
+                ("sealed_definition", models.TextField(blank=True)),
                 ("fingerprint", models.CharField(max_length=64)),
                 ("announced_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("verified_by", models.CharField(blank=True, max_length=150)),

@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 ("run_id", models.UUIDField(blank=True, db_index=True, null=True)),
                 ("title", models.CharField(max_length=300)),
                 ("summary", models.CharField(blank=True, max_length=200)),
+                ("record", models.JSONField(blank=True, default=dict)),
                 ("likeness", models.CharField(blank=True, max_length=64)),
                 (
                     "audience",

@@ -9,7 +9,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 
-from apps.agents.hints import Hints
+from apps import safety
 from apps.core.access import Role
 from apps.dashboard import arguments
 from apps.policy import reasons
@@ -73,8 +73,9 @@ def role_name(role: str) -> str:
 
 
 @register.filter
-def claimed(definition: dict[str, Any]) -> Hints:
-    return Hints.read(definition.get("annotations", {}))
+def injections(definition: dict[str, Any]) -> list[str]:
+    """A description is read by the model, so it is a place to plant instructions."""
+    return [f.excerpt for f in safety.scan(definition) if f.category == safety.Category.injection]
 
 
 @register.filter

@@ -67,9 +67,13 @@ def revoke_key(
 
 
 def changes_in(request: HttpRequest) -> dict[str, Any]:
-    """A form changes the fields that it has. A hidden "false" precedes each of its checkboxes."""
+    """What the person changed since the form was loaded, so that a stale page undoes nothing."""
     form = request.POST
+    # A hidden "false" precedes each checkbox, and the last value counts.
     given = filled(form, "agent_name", "level", "observe", "may_name_owner", "is_active")
+    given = {name: value for name, value in given.items() if value != form.get(f"was:{name}")}
     if "workspaces" in form:
-        given["workspaces"] = lines(str(form["workspaces"]))
+        folders = lines(str(form["workspaces"]))
+        if "was:workspaces" not in form or folders != lines(str(form["was:workspaces"])):
+            given["workspaces"] = folders
     return parse(AgentChange, given)

@@ -1,6 +1,5 @@
 """The one screen on which an agent is connected."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
@@ -8,10 +7,9 @@ from django.urls import reverse
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from apps import safety
 from apps.agents import selectors, services, tools
 from apps.agents.hints import Hints
-from apps.agents.models import Agent, Level, Tool
+from apps.agents.models import Agent, Level
 from apps.agents.serializers import AgentInput
 from apps.core import db
 from apps.core.access import Caller, Role
@@ -19,17 +17,6 @@ from apps.core.serializers import parse
 from apps.dashboard import snippets
 from apps.dashboard.pages import done, filled, lines, page, render
 from apps.dashboard.views.agents import changes_in
-
-
-@dataclass(frozen=True)
-class Review:
-    tool: Tool
-
-    @property
-    def warnings(self) -> list[str]:
-        """A description is read by the model, so it is a place to plant instructions."""
-        findings = safety.scan(self.tool.definition)
-        return [f.excerpt for f in findings if f.category == safety.Category.injection]
 
 
 @page(Role.OPERATOR, methods="GET POST")
@@ -54,6 +41,8 @@ def connect(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponse
     with db.atomic():
         services.change(actor=caller, agent_id=agent_id, **changes_in(request))
         tools.verify(actor=caller, agent_id=agent_id, **_review(request, agent))
+        unticked = set(request.POST.getlist("verified")) - set(request.POST.getlist("tool"))
+        tools.unverify(actor=caller, agent_id=agent_id, names=sorted(unticked))
     return done(request, reverse("agent", args=[agent_id]), _("Saved."))
 
 
@@ -68,7 +57,7 @@ def _screen(request: HttpRequest, caller: Caller, agent: Agent, key: str) -> Htt
         key=key,
         snippets=snippets.for_agent(request, agent, key),
         kind=agent.type if agent.type in ("python", "rest") else "mcp",
-        reviews=[Review(tool) for tool in agent.tools.all()],
+        tools=agent.tools.all(),
         levels=Level.choices,
         level=Level.CONFIRM if suggest else agent.level,
     )

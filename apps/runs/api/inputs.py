@@ -37,6 +37,7 @@ class RunInput(Input):
 class RunQuery(PageQuery):
     status = Choice(RunStatus.values, required=False)
     agent_id = serializers.CharField(required=False)
+    has_messages = serializers.BooleanField(required=False, help_text="Ones not acknowledged.")
 
 
 class EventQuery(PageQuery):
@@ -60,6 +61,12 @@ class ControlInput(Input):
     message = serializers.CharField(required=False, allow_blank=True, max_length=10_000)
     tool = _token(required=False)
     arguments = Object(required=False)
+    action_ids = serializers.ListField(
+        child=serializers.UUIDField(),
+        required=False,
+        max_length=10_000,
+        help_text="With `rollback`: the actions whose undo you saw. All, if left out.",
+    )
 
 
 class WatchInput(Input):
@@ -126,6 +133,8 @@ class ResultInput(Input):
     error = Anything(required=False, help_text="Text. Other JSON is stored as its text.")
     cost = Dollars(required=False)
     undo = UndoInput(required=False)
+    coverage = Number(min_value=0, max_value=100, required=False, help_text="Of tests, in percent.")
+    vulnerability = Report(required=False, max_length=10_000)
 
     def validate_error(self, error: Any) -> str:
         return error if isinstance(error, str) else payloads.dumps(error)

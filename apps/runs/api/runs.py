@@ -3,11 +3,13 @@ from uuid import UUID
 
 from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
-from apps.core.serializers import WaitQuery, page_of, present_page
+from apps.core.serializers import WaitQuery, page_of, present, present_page
 from apps.runs import replies, selectors
 from apps.runs import serializers as shapes
 from apps.runs.api import inputs
-from apps.runs.services import control, lifecycle, messages, questions
+from apps.runs.services import control, lifecycle, messages, questions, rollback
+from apps.trust import services as trust
+from apps.trust.serializers import ReviewInput, ReviewOutput
 
 READERS = (Role.VIEWER, AGENT)
 
@@ -60,6 +62,21 @@ class ControlView(View):
     def post(self, caller: Caller, **command: Any) -> Any:
         """Pause, resume, stop, give feedback, or take over and hand back."""
         return replies.run_for(caller, control.command(actor=caller, **command))
+
+
+class RollbackView(View):
+    @route("runs.rollback_plan", who=Role.VIEWER, returns=shapes.RollbackOutput)
+    def get(self, caller: Caller, run_id: UUID) -> Any:
+        """What the command `rollback` would undo, and what it cannot."""
+        return present(shapes.RollbackOutput, rollback.plan(selectors.run(caller, run_id)))
+
+
+class ReviewView(View):
+    @route("runs.review", who=Role.OPERATOR, body=ReviewInput, returns=ReviewOutput)
+    def post(self, caller: Caller, run_id: UUID, **review: Any) -> Any:
+        """Rate a run that has ended."""
+        run = selectors.run(caller, run_id)
+        return present(ReviewOutput, trust.review(actor=caller, run_id=run.pk, **review))
 
 
 class WatchView(View):

@@ -19,6 +19,24 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Halt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("agent_id", models.CharField(blank=True, max_length=100, unique=True)),
+                ("thrown_by", models.CharField(max_length=150)),
+                ("reason", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "ordering": ["agent_id"],
+            },
+        ),
+        migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
@@ -46,6 +64,11 @@ class Migration(migrations.Migration):
                 ("reason", models.TextField(blank=True)),
                 ("acknowledged", models.BooleanField(default=True)),
                 ("blocks_conversation", models.BooleanField(default=False)),
+                ("halted", models.BooleanField(default=False)),
+                ("taken_over_at", models.DateTimeField(blank=True, null=True)),
+                ("flagged", models.TextField(blank=True)),
+                ("memory", models.JSONField(blank=True, default=dict)),
+                ("sealed_secrets", models.TextField(blank=True)),
                 ("watched_until", models.DateTimeField(blank=True, null=True)),
                 ("step", models.CharField(blank=True, max_length=300)),
                 ("progress", models.FloatField(blank=True, null=True)),
@@ -53,6 +76,7 @@ class Migration(migrations.Migration):
                 ("output", apps.core.fields.ExactJSONField(blank=True, null=True)),
                 ("last_seq", models.PositiveIntegerField(default=0)),
                 ("has_messages", models.BooleanField(default=False)),
+                ("has_contested", models.BooleanField(default=False)),
                 (
                     "created_at",
                     models.DateTimeField(db_index=True, default=django.utils.timezone.now),
@@ -92,6 +116,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("key", models.CharField(max_length=200)),
+                ("digest", models.CharField(max_length=64)),
                 ("text", models.TextField()),
                 ("options", models.JSONField(blank=True, default=list)),
                 (
@@ -129,6 +154,7 @@ class Migration(migrations.Migration):
                             ("feedback", "Feedback"),
                             ("call", "Call"),
                             ("hand_back", "Hand Back"),
+                            ("undo", "Undo"),
                         ],
                         max_length=16,
                     ),
@@ -188,6 +214,7 @@ class Migration(migrations.Migration):
                 ("timeout_seconds", models.FloatField(blank=True, null=True)),
                 ("fingerprint", models.CharField(blank=True, max_length=64)),
                 ("call_class", models.CharField(blank=True, max_length=300)),
+                ("level", models.CharField(blank=True, max_length=16)),
                 ("risk", apps.core.fields.ExactJSONField(default=dict)),
                 ("verdict", apps.core.fields.ExactJSONField(default=dict)),
                 ("contested", models.CharField(blank=True, max_length=16)),
@@ -224,7 +251,10 @@ class Migration(migrations.Migration):
                     "cost",
                     models.DecimalField(blank=True, decimal_places=6, max_digits=16, null=True),
                 ),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "created_at",
+                    models.DateTimeField(db_index=True, default=django.utils.timezone.now),
+                ),
                 ("started_at", models.DateTimeField(blank=True, null=True)),
                 ("finished_at", models.DateTimeField(blank=True, null=True)),
                 (
@@ -244,6 +274,16 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",
                         to="approvals.approval",
+                    ),
+                ),
+                (
+                    "undoes",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="undos",
+                        to="runs.action",
                     ),
                 ),
                 (

@@ -8,11 +8,14 @@ from django.utils.translation import gettext as _
 
 from apps import safety
 from apps.approvals.handlers import Handler, Terms
-from apps.approvals.models import Approval, Audience, Status
+from apps.approvals.models import Approval, Status
+from apps.approvals.stages import merge
 from apps.core import crypto, db, payloads, rows
 from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Invalid
 from apps.core.serializers import present
+from apps.policy import grants, targets
+from apps.policy.risk import Risk
 from apps.policy.verdict import Outcome
 from apps.runs import selectors
 from apps.runs.models import Action, ActionStatus
@@ -39,24 +42,47 @@ class ActionApproval(Handler[Action]):
             return None
         if not action.edited:
             action.original_arguments = action.arguments
-        action.keep_arguments(whole, known=secrets)
-        action.contested = _asked_of(approval)
-        asked_because, fingerprint = action.verdict, action.fingerprint
-        verdict = judging.judge(action, whole, ignore_hold=True)
+        action.keep_arguments(whole, known=action.run.secrets() | secrets)
+        _contest(action)
+        asked, fingerprint = action.verdict, action.fingerprint
+        verdict = judging.judge(action, judging.examine(action, whole), ignore_hold=True)
         if verdict.outcome == Outcome.DENY:
             raise Invalid(action.basis, code="edit_refused")
         # If the tool has changed meanwhile, the claim must still notice.
         action.fingerprint = fingerprint
         # An edit can raise who must answer, and never lowers it.
-        stricter = verdict.outcome == Outcome.APPROVE and approval.audience != Audience.APPROVER
-        if not stricter:
-            action.verdict = asked_because
+        stages = merge(asked["stages"], verdict.stages)
+        is_stricter = (asked["outcome"], asked["stages"]) != (Outcome.APPROVE, stages)
+        if verdict.outcome == Outcome.APPROVE and is_stricter:
+            action.verdict |= {"stages": stages}
+        else:
+            action.verdict = asked
         if action.called_by:
             # The agent never saw the first arguments: it will ask for these.
             action.request_digest = crypto.digest([action.tool, whole])
         action.save()
         stream.record_action("action.edited", action, actor, **stream.terms_of(action))
-        return gate.terms_for(action, Outcome.APPROVE if stricter else _asked_of(approval))
+        return gate.terms_for(action)
+
+    def grant(
+        self, subject: Action, approval: Approval, actor: Caller, hours: float | None
+    ) -> None:
+        action = subject
+        call_class = targets.read(action.tool, action.whole_arguments()).call_class
+        grants.give(
+            actor=actor,
+            risk=Risk.stored(action.risk, call_class),
+            cost=action.estimated_cost,
+            run_id=action.run_id,
+            hours=hours,
+            agent_id=action.agent_id,
+            approval_id=approval.pk,
+            tool=action.tool,
+            fingerprint=action.fingerprint,
+            call_class=action.call_class,
+        )
+        if not action.run.is_open:
+            grants.end_with_run(action.run_id)
 
     def settle(self, subject: Action, approval: Approval, actor: Caller) -> None:
         action = subject
@@ -65,7 +91,7 @@ class ActionApproval(Handler[Action]):
             comment = "Nobody answered before the deadline. Ask again with a new key."
             gate.end_unrun(action, ActionStatus.EXPIRED, actor, comment)
         elif approval.status == Status.REJECTED:
-            db.change(action, contested=_asked_of(approval))
+            _contest(action)
             gate.end_unrun(action, ActionStatus.REJECTED, actor, comment)
         else:
             gate.allow(action)
@@ -80,5 +106,6 @@ class ActionApproval(Handler[Action]):
         return {a.pk: present(ActionOutput, actions[UUID(a.subject_id)]) for a in approvals}
 
 
-def _asked_of(approval: Approval) -> Outcome:
-    return Outcome.APPROVE if approval.audience == Audience.APPROVER else Outcome.CONFIRM
+def _contest(action: Action) -> None:
+    db.change(action, contested=action.verdict["outcome"])
+    db.change(action.run, has_contested=True)

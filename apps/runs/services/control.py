@@ -8,8 +8,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent
-from apps.approvals import decisions, eligibility
-from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.models import Status
 from apps.core import db
@@ -18,10 +16,22 @@ from apps.core.errors import Conflict, Invalid
 from apps.policy.verdict import Outcome
 from apps.runs import selectors
 from apps.runs.models import OPEN, UNCLAIMED, ActionStatus, Message, Run, RunStatus
-from apps.runs.services import gate, judging, lifecycle, messages, stream
+from apps.runs.services import gate, judging, lifecycle, messages, rollback, stream
 
-COMMANDS = ("pause", "resume", "stop", "feedback", "take_over", "call", "finish", "hand_back")
-HAND_OVER = "hand_over"
+COMMANDS = (
+    "pause",
+    "resume",
+    "stop",
+    "rollback",
+    "feedback",
+    "clear_flag",
+    "take_over",
+    "call",
+    "finish",
+    "hand_back",
+)
+# The kinds of request that a command can answer.
+HAND_OVER, RUN_CHECK, INJECTION = "hand_over", "run_check", "injection"
 
 # The live view renews it every ten seconds while it is visible and in use.
 _WATCH = timedelta(seconds=25)
@@ -36,6 +46,7 @@ def command(
     message: str = "",
     tool: str = "",
     arguments: dict[str, Any] | None = None,
+    action_ids: list[uuid.UUID] | None = None,
 ) -> Run:
     actor.require(Role.OPERATOR)
     run = selectors.locked_run(actor, run_id)
@@ -47,8 +58,13 @@ def command(
         case "pause", "running":
             lifecycle.move("run.paused", run, RunStatus.PAUSED, actor, message)
         case "resume", "paused":
-            lifecycle.move("run.resumed", run, RunStatus.RUNNING, actor, message)
-            gate.judge_held(run)
+            approvals.close_open(RUN_CHECK, run.pk, Status.APPROVED, actor=actor)
+            resume(run, actor, message)
+        case "rollback", _:
+            rollback.start(run, actor, message, action_ids)
+        case "clear_flag", _ if run.is_open:
+            approvals.close_open(INJECTION, run.pk, Status.APPROVED, actor=actor)
+            clear_flag(run, actor)
         case "resume", "stopped" if run.blocks_conversation:
             stream.record("run.stop_lifted", run, actor, blocks_conversation=False)
         case "stop", _ if run.is_open:
@@ -61,8 +77,11 @@ def command(
             if not _accept_hand_over(run, actor) and run.status == RunStatus.TAKEN_OVER:
                 holder = _("%(name)s already has control.") % {"name": run.changed_by}
                 raise Conflict(holder, code="run_taken_over")
+            approvals.close_open(RUN_CHECK, run.pk, Status.APPROVED, actor=actor)
             take_over(run, actor, message)
         case "call", "taken_over":
+            if _accept_hand_over(run, actor):
+                take_over(run, actor, run.reason)
             _call_by_hand(run, actor, tool, arguments or {})
         case "finish", "taken_over":
             lifecycle.end(run, RunStatus.SUCCEEDED, actor, message)
@@ -77,6 +96,16 @@ def command(
     return run
 
 
+def resume(run: Run, actor: Caller, message: str) -> None:
+    lifecycle.move("run.resumed", run, RunStatus.RUNNING, actor, message)
+    gate.judge_held(run)
+
+
+def clear_flag(run: Run, actor: Caller) -> None:
+    if run.flagged:
+        stream.record("run.flag_cleared", run, actor, flagged="")
+
+
 def take_over(run: Run, actor: Caller, reason: str) -> None:
     unfinished = run.actions.filter(status__in=[*UNCLAIMED, ActionStatus.EXECUTING])
     snapshot = {
@@ -88,11 +117,19 @@ def take_over(run: Run, actor: Caller, reason: str) -> None:
         "open_actions": {str(pk): status for pk, status in unfinished.values_list("pk", "status")},
     }
     kind = "run.handed_over" if actor.is_agent else "run.taken_over"
-    lifecycle.move(kind, run, RunStatus.TAKEN_OVER, actor, reason, facts={"snapshot": snapshot})
+    lifecycle.move(
+        kind,
+        run,
+        RunStatus.TAKEN_OVER,
+        actor,
+        reason,
+        facts={"snapshot": snapshot},
+        taken_over_at=run.taken_over_at or timezone.now(),
+    )
 
 
 def hand_back(run: Run, actor: Caller, note: str) -> None:
-    by_hand = run.actions.exclude(called_by="").filter(created_at__gte=run.changed_at)
+    by_hand = run.actions.exclude(called_by="").filter(created_at__gte=run.taken_over_at)
     calls = []
     secrets: dict[str, str] = {}
     for action in by_hand.order_by("created_at"):
@@ -102,7 +139,7 @@ def hand_back(run: Run, actor: Caller, note: str) -> None:
         secrets |= action.secrets()
     data = {"calls": calls}
     messages.send(run, Message.Kind.HAND_BACK, actor, text=note, data=data, known=secrets)
-    lifecycle.move("run.handed_back", run, RunStatus.RUNNING, actor, note)
+    lifecycle.move("run.handed_back", run, RunStatus.RUNNING, actor, note, taken_over_at=None)
     gate.judge_held(run)
 
 
@@ -126,10 +163,7 @@ def stop_all(agent: Agent, actor: Caller) -> None:
 
 
 def _accept_hand_over(run: Run, actor: Caller) -> bool:
-    offers = list(db.locked(approval_selectors.pending(kind=HAND_OVER, run_id=run.pk)))
-    for offer in offers:
-        approvals.close(offer, Status.APPROVED, actor=actor)
-    return bool(offers)
+    return approvals.close_open(HAND_OVER, run.pk, Status.APPROVED, actor=actor)
 
 
 def _call_by_hand(run: Run, actor: Caller, tool: str, arguments: dict[str, Any]) -> None:
@@ -138,14 +172,11 @@ def _call_by_hand(run: Run, actor: Caller, tool: str, arguments: dict[str, Any])
         raise Invalid(message % {"names": f"“{tool}”"})
     key = f"by-hand-{uuid.uuid4().hex}"
     action = gate.draft(run, key=key, tool=tool, arguments=arguments, called_by=actor.name)
-    verdict = judging.judge(action, arguments)
+    verdict = judging.judge(action, judging.examine(action, arguments))
     if verdict.outcome == Outcome.DENY:
         raise Invalid(action.basis, code="call_refused")
     gate.admit(action, verdict, actor)
     if action.approval is None:
         messages.send_call(action, actor)
-    elif eligibility.may_decide(actor, action.approval):
-        # Making the call is this person's answer. If it needs another role, it waits for one.
-        decisions.decide(
-            actor=actor, approval_id=action.approval.pk, decision="approve", revision=1
-        )
+    else:
+        gate.answer_as(actor, action)

@@ -1,4 +1,4 @@
-"""Proposing, claiming and withdrawing actions. Everything here happens under the run's lock."""
+"""Proposing, claiming and withdrawing actions. Every write happens under the run's lock."""
 
 from datetime import timedelta
 from typing import Any
@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import timezone, translation
 
 from apps.agents import selectors as agents
+from apps.approvals import decisions, eligibility
 from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.handlers import Terms
@@ -24,7 +25,6 @@ from apps.safety import storage
 KIND = "action"
 
 
-@db.atomic()
 def propose(
     *,
     actor: Caller,
@@ -37,17 +37,29 @@ def propose(
 ) -> tuple[Action, bool]:
     """Ask for a call, or ask again. True means that this claim is the one to execute it."""
     actor.require(AGENT)
-    run = selectors.locked_run(actor, run_id)
-    stream.note_contact(run, actor)
-    action = selectors.action_by_key(run, key)
-    if action is None:
-        action = draft(run, key=key, tool=tool, arguments=arguments, **declared)
-        admit(action, judging.judge(action, arguments), actor, claim=claim)
-    elif action.request_digest != crypto.digest([tool, arguments]):
-        message = "This key already names a call with another tool or other arguments."
-        raise Conflict(message, code="key_conflict", details={"action_id": str(action.pk)})
-    elif action.status == ActionStatus.APPROVED:
-        _claim(action, claim, actor)
+    # Scanning large arguments takes a while, and on SQLite a transaction holds up every writer.
+    seen = selectors.bare_run(actor, run_id)
+    examined = None
+    if (action := selectors.action_by_key(seen, key)) is None:
+        action = draft(seen, key=key, tool=tool, arguments=arguments, **declared)
+        examined = judging.examine(action, arguments)
+    digest = action.request_digest if examined else crypto.digest([tool, arguments])
+
+    with db.atomic():
+        action.run = run = selectors.locked_run(actor, run_id)
+        # Every change to a run's actions is an event, so without a new one the above still holds.
+        if run.last_seq != seen.last_seq and (stored := selectors.action_by_key(run, key)):
+            action, examined = stored, None
+        stream.note_contact(run, actor)
+        if examined:
+            if examined.flagged != bool(run.flagged):
+                examined = judging.examine(action, arguments)
+            admit(action, judging.judge(action, examined), actor, claim=claim)
+        elif action.request_digest != digest:
+            message = "This key already names a call with another tool or other arguments."
+            raise Conflict(message, code="key_conflict", details={"action_id": str(action.pk)})
+        elif action.status == ActionStatus.APPROVED:
+            _claim(action, claim, actor)
     return action, action.status == ActionStatus.EXECUTING and action.claim == claim
 
 
@@ -75,7 +87,9 @@ def draft(
 ) -> Action:
     action = Action(run=run, agent_id=run.agent_id, key=key, tool=tool, **declared)
     action.request_digest = crypto.digest([tool, arguments])
-    action.rationale = storage.hide(action.rationale, action.keep_arguments(arguments))
+    known = run.secrets()
+    known |= action.keep_arguments(arguments, known)
+    action.rationale = storage.hide(action.rationale, known)
     if resolved_paths:
         action.sealed_paths = storage.seal(resolved_paths, context=action.context)
     return action
@@ -83,7 +97,7 @@ def draft(
 
 def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -> None:
     """Store a new action. With a claim, one that may run alone is claimed at once."""
-    if verdict.outcome not in (Outcome.RUN, Outcome.DENY):
+    if verdict.outcome not in (Outcome.RUN, Outcome.DENY) and not action.is_undo:
         # Held actions have no approval yet, but may all want one when their run resumes.
         held = Action.objects.filter(
             agent_id=action.agent_id, status=ActionStatus.PENDING, approval=None
@@ -93,7 +107,19 @@ def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -
     if claim and verdict.outcome == Outcome.RUN:
         _start(action, claim)
     rows.insert(action)
+    if secrets := action.secrets():
+        db.change(action.run, sealed_secrets=action.run.secrets_with(secrets))
     stream.record_action("action.proposed", action, actor, **stream.terms_of(action))
+
+
+def answer_as(person: Caller, action: Action) -> None:
+    """Asking for a call is this person's answer to it. If it needs others, it waits for them."""
+    if action.approval and eligibility.may_decide(person, action.approval):
+        # The decision reads the run afresh, and adds events to it.
+        decisions.decide(
+            actor=person, approval_id=action.approval.pk, decision="approve", revision=1
+        )
+        action.run.refresh_from_db()
 
 
 def judge_held(run: Run) -> None:
@@ -118,11 +144,26 @@ def end_unrun(action: Action, status: ActionStatus, actor: Caller, comment: str)
     stream.record_action(f"action.{status}", action, actor, comment=comment)
 
 
-def terms_for(action: Action, outcome: Outcome) -> Terms:
-    audience = Audience.APPROVER if outcome == Outcome.APPROVE else Audience.OPERATOR
+def terms_for(action: Action) -> Terms:
+    verdict = action.verdict
+    audience = Audience.APPROVER if verdict["outcome"] == Outcome.APPROVE else Audience.OPERATOR
     alike = [action.agent_id, action.tool, action.fingerprint, action.call_class, audience]
-    alike += [action.risk["dimensions"], action.risk["triggers"], action.verdict["code"]]
-    return Terms(action.tool, audience, summary=action.summary, likeness=crypto.digest(alike))
+    alike += [
+        action.risk["dimensions"],
+        action.risk["triggers"],
+        verdict["code"],
+        verdict["stages"],
+    ]
+    excludes_owner = any(stage["exclude_owner"] for stage in verdict["stages"])
+    return Terms(
+        action.tool,
+        audience,
+        summary=action.summary,
+        likeness=crypto.digest(alike),
+        stages=verdict["stages"],
+        owner=action.run.owner.username if excludes_owner else "",
+        escalation_group=verdict["escalation_group"],
+    )
 
 
 def expire_unclaimed() -> None:
@@ -148,7 +189,7 @@ def _follow(action: Action, verdict: Verdict, actor: Caller) -> None:
     if verdict.outcome in (Outcome.CONFIRM, Outcome.APPROVE):
         action.approval = approvals.open_request(
             KIND,
-            terms_for(action, verdict.outcome),
+            terms_for(action),
             actor=actor,
             subject_id=action.pk,
             agent_id=action.agent_id,
@@ -159,7 +200,12 @@ def _follow(action: Action, verdict: Verdict, actor: Caller) -> None:
 
 
 def _claim(action: Action, claim: str, actor: Caller) -> None:
-    if _expire_if_due(action) or (action.run.status != RunStatus.RUNNING and not action.called_by):
+    if _expire_if_due(action) or not _is_its_turn(action):
+        return
+    if denied := judging.denial(action):
+        _follow(action, denied, SYSTEM)
+        action.save()
+        stream.record_action("action.denied", action, SYSTEM, **stream.terms_of(action))
         return
     tool = agents.tool(action.agent_id, action.tool)
     if (tool.fingerprint if tool else "") != action.fingerprint:
@@ -171,13 +217,22 @@ def _claim(action: Action, claim: str, actor: Caller) -> None:
     stream.record_action("action.claimed", action, actor)
 
 
+def _is_its_turn(action: Action) -> bool:
+    if action.is_undo:
+        ahead = action.run.actions.filter(created_at__lt=action.created_at, status__in=UNCLAIMED)
+        return not ahead.exists()
+    by_hand = bool(action.called_by) and action.run.status == RunStatus.TAKEN_OVER
+    return by_hand or action.run.status == RunStatus.RUNNING
+
+
 def _start(action: Action, claim: str) -> None:
     action.status, action.claim, action.started_at = ActionStatus.EXECUTING, claim, timezone.now()
 
 
 def _judge_again(action: Action, *, doubt: str = "") -> None:
     action.decided_by = action.comment = ""
-    _follow(action, judging.judge(action, action.whole_arguments(), doubt=doubt), SYSTEM)
+    examined = judging.examine(action, action.whole_arguments())
+    _follow(action, judging.judge(action, examined, doubt=doubt), SYSTEM)
     action.save()
     stream.record_action("action.judged", action, SYSTEM, **stream.terms_of(action))
 

@@ -1,5 +1,6 @@
 """Gathers what the pure risk and verdict functions need, and keeps their answer on the action."""
 
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any
@@ -8,21 +9,33 @@ from django.conf import settings
 
 from apps.agents import schemas
 from apps.agents import selectors as agents
-from apps.agents.models import Level, Tool
+from apps.agents.models import Agent, Level, Tool
+from apps.approvals.stages import merge
 from apps.core import payloads
-from apps.policy import risk, verdict
-from apps.policy.verdict import Outcome, Verdict
+from apps.policy import grants, matching, risk, targets, verdict
+from apps.policy.conditions import Facts
+from apps.policy.verdict import Outcome, Situation, Verdict
 from apps.runs import selectors
 from apps.runs.models import Action, ActionStatus, RunStatus
 from apps.safety import storage
+from apps.trust import selectors as trust
 
 
-def judge(
-    action: Action, arguments: dict[str, Any], *, ignore_hold: bool = False, doubt: str = ""
-) -> Verdict:
-    """Set the action's risk and verdict, without saving it."""
+@dataclass(frozen=True)
+class Examination:
+    agent: Agent
+    tool: Tool | None
+    risk: risk.Risk
+    fit: schemas.Fit
+    rules: list[verdict.Match]
+    flagged: bool
+
+
+def examine(action: Action, arguments: dict[str, Any]) -> Examination:
+    """The part whose time grows with the arguments. It needs no lock. It sets the action's risk."""
     run, agent = action.run, agents.by_id(action.agent_id)
     tool = agents.tool(agent.pk, action.tool)
+    schema = tool.input_schema if tool else {}
     assessed = risk.assess(
         risk.Call(
             tool=action.tool,
@@ -30,27 +43,13 @@ def judge(
             hints=tool.hints if tool and tool.verified else None,
             workspaces=agent.workspaces,
             high_cost=Decimal(settings.WISHUB_HIGH_COST_USD),
+            parameters=schema.get("properties", ()),
+            flagged=bool(run.flagged),
             estimated_cost=action.estimated_cost,
             confidence=action.confidence,
             rationale=action.rationale,
             declared=action.declared_risk,
             resolved_paths=action.resolved_paths(),
-        )
-    )
-    fit = schemas.check(tool.input_schema, arguments) if tool else schemas.Fit()
-    past_hold = run.is_open and (ignore_hold or bool(action.called_by))
-    decided = verdict.judge(
-        verdict.Situation(
-            risk=assessed,
-            level=agent.level,
-            run_status=RunStatus.RUNNING if past_hold else run.status,
-            observe=agent.observe,
-            watched=run.is_watched,
-            cost=action.estimated_cost or Decimal(0),
-            schema_problem=fit.problem,
-            doubt="schema_unchecked" if fit.unchecked else doubt,
-            contested=_contested(action),
-            authorised=agent.level == Level.AUTO and _authorised(tool, assessed),
         )
     )
     secrets = action.secrets()
@@ -62,25 +61,86 @@ def judge(
         "triggers": list(assessed.triggers),
         "reasons": [_explained(reason, secrets) for reason in assessed.reasons],
     }
-    action.verdict = _explained(decided, secrets)
+    fit = schemas.check(schema, arguments) if schema else schemas.Fit()
+    rules = _rules(action, arguments, assessed)
+    return Examination(agent, tool, assessed, fit, rules, bool(run.flagged))
+
+
+def judge(
+    action: Action, examined: Examination, *, ignore_hold: bool = False, doubt: str = ""
+) -> Verdict:
+    """Set the action's verdict, without saving it. The caller holds the run's lock."""
+    run, agent = action.run, examined.agent
+    standing = trust.standing_of(agent.pk, run.owner_id, run.task_type)
+    action.level = standing.level_for(agent, action.tool)
+    past_hold = action.is_undo or (run.is_open and (ignore_hold or bool(action.called_by)))
+    repeats = selectors.contested_repeats(action) if run.has_contested else []
+    asked = {Outcome(repeat.contested) for repeat in repeats}
+    situation = Situation(
+        risk=examined.risk,
+        level=action.level,
+        run_status=RunStatus.RUNNING if past_hold else run.status,
+        observe=agent.observe,
+        watched=run.is_watched,
+        cost=action.estimated_cost or Decimal(0),
+        schema_problem=examined.fit.problem,
+        doubt="schema_unchecked" if examined.fit.unchecked else doubt,
+        contested=Outcome.APPROVE if Outcome.APPROVE in asked else next(iter(asked), None),
+        contested_stages=merge(*(repeat.verdict["stages"] for repeat in repeats)),
+        flagged=examined.flagged,
+        rules=examined.rules,
+    )
+    decided = verdict.judge(situation)
+    # Only a call that would otherwise ask is worth these queries.
+    if decided.code == "level_asks":
+        may_be_auto = action.level == Level.AUTO and examined.tool is not None
+        authorised = may_be_auto and _authorised(action, examined, standing.authorised)
+        grant = _grant(action, examined.risk)
+        decided = verdict.judge(replace(situation, grant=grant, authorised=authorised))
+    action.verdict = _explained(decided, action.secrets())
     return decided
 
 
-def _contested(action: Action) -> Outcome | None:
-    asked = {repeat.contested for repeat in selectors.contested_repeats(action)}
-    if not asked:
+def denial(action: Action) -> Verdict | None:
+    """A deny rule may have come since the action was allowed."""
+    if not any(rule.effect == "deny" for rule in matching.current().rules):
         return None
-    return Outcome.APPROVE if Outcome.APPROVE in asked else Outcome.CONFIRM
+    arguments = action.whole_arguments()
+    assessed = risk.Risk.stored(action.risk, targets.read(action.tool, arguments).call_class)
+    if denied := verdict.denial(_rules(action, arguments, assessed)):
+        action.verdict = _explained(denied, {})
+    return denied
 
 
-def _authorised(tool: Tool | None, assessed: risk.Risk) -> bool:
-    if tool is None or not any(fnmatchcase(assessed.call_class, c) for c in tool.auto_classes):
+def _rules(action: Action, arguments: dict[str, Any], assessed: risk.Risk) -> list[verdict.Match]:
+    facts = Facts(action.tool, arguments, assessed, action.estimated_cost)
+    return matching.current().matches(action.agent_id, action.run.task_type, facts)
+
+
+def _grant(action: Action, assessed: risk.Risk) -> dict[str, str] | None:
+    grant = grants.covering(
+        run_id=action.run_id,
+        risk=assessed,
+        cost=action.estimated_cost,
+        agent_id=action.agent_id,
+        tool=action.tool,
+        fingerprint=action.fingerprint,
+    )
+    return {"grant_id": str(grant.pk), "person": grant.granted_by} if grant else None
+
+
+def _authorised(action: Action, examined: Examination, earned: list[list[str]]) -> bool:
+    call_class, patterns = examined.risk.call_class, getattr(examined.tool, "auto_classes", [])
+    if [action.tool, action.fingerprint, call_class] not in earned and not any(
+        fnmatchcase(call_class, pattern) for pattern in patterns
+    ):
         return False
     done = Action.objects.filter(
-        agent_id=tool.agent_id,
-        tool=tool.name,
-        fingerprint=tool.fingerprint,
+        agent_id=action.agent_id,
+        tool=action.tool,
+        fingerprint=action.fingerprint,
         status=ActionStatus.SUCCEEDED,
+        undoes=None,
     )
     return done.order_by("-created_at").values_list("undo", flat=True).first() is not None
 

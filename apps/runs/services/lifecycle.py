@@ -18,9 +18,10 @@ from apps.approvals.models import Status
 from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated
-from apps.runs import selectors
-from apps.runs.models import OPEN, UNCLAIMED, Action, ActionStatus, Run, RunStatus
-from apps.runs.services import gate, results, stream
+from apps.policy import grants
+from apps.runs import outputs, selectors
+from apps.runs.models import OPEN, UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
+from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
 
 NOTES = ("step", "reasoning", "plan", "evidence", "checkpoint", "log")
@@ -46,6 +47,9 @@ def start(
     current = Q(status__in=OPEN) | Q(blocks_conversation=True)
     if conversation and (run := agent.runs.filter(current, conversation=conversation).first()):
         return run
+    if halt := Halt.objects.filter(agent_id__in=["", agent.pk]).first():
+        message = f"{halt.thrown_by} has stopped all runs until further notice. {halt.reason}"
+        raise Conflict(message.strip(), code="halted")
     run = Run.objects.create(
         agent=agent,
         owner=_owner(agent, owner),
@@ -54,12 +58,11 @@ def start(
         key=key,
         conversation=conversation,
     )
-    facts = {"title": run.title, "owner": run.owner.username, "level": agent.level}
+    facts = {"title": run.title, "owner": run.owner.username, "level": run.level}
     stream.record("run.started", run, actor, facts)
     return run
 
 
-@db.atomic()
 def report(
     *,
     actor: Caller,
@@ -71,37 +74,47 @@ def report(
 ) -> Run:
     """Add the agent's note to the stream. Its number is the run's `last_seq`."""
     actor.require(AGENT)
-    run = selectors.locked_run(actor, run_id)
-    require_open(run)
-    stream.note_contact(run, actor)
-    text, data = results.shown(text), results.shown(data)
+    known = selectors.bare_run(actor, run_id).secrets()
+    text, data = outputs.shown(text, known), outputs.shown(data, known)
     changes: dict[str, Any] = {} if progress is None else {"progress": progress}
     if kind == "step" and text:
         changes["step"] = payloads.shorten(text, 300)
     elif kind == "plan":
         changes["plan"] = _steps(text, data)
     note = {"text": text, "progress": progress, "data": data}
-    stream.record(kind, run, actor, note, about="note", **changes)
+    with db.atomic():
+        run = selectors.locked_run(actor, run_id)
+        require_open(run)
+        stream.note_contact(run, actor)
+        stream.record(kind, run, actor, note, about="note", **changes)
     return run
 
 
-@db.atomic()
 def finish(*, actor: Caller, run_id: UUID, ok: bool, output: Any = None) -> Run:
     actor.require(AGENT)
-    run = selectors.locked_run(actor, run_id)
-    if run.status == RunStatus.TAKEN_OVER:
-        raise Conflict("A person has control of this run.", code="run_taken_over")
-    stream.note_contact(run, actor)
-    if run.is_open:
-        status = RunStatus.SUCCEEDED if ok else RunStatus.FAILED
-        end(run, status, actor, output=results.shown(output))
+    output = outputs.shown(output, selectors.bare_run(actor, run_id).secrets())
+    with db.atomic():
+        run = selectors.locked_run(actor, run_id)
+        if run.status == RunStatus.TAKEN_OVER:
+            raise Conflict("A person has control of this run.", code="run_taken_over")
+        stream.note_contact(run, actor)
+        if run.is_open:
+            end(run, RunStatus.SUCCEEDED if ok else RunStatus.FAILED, actor, output=output)
     return run
 
 
-def end(run: Run, status: RunStatus, actor: Caller, reason: str = "", **changes: Any) -> None:
-    """The caller holds the run's lock."""
+def end(
+    run: Run,
+    status: RunStatus,
+    actor: Caller,
+    reason: str = "",
+    *,
+    counts: bool = True,
+    **changes: Any,
+) -> None:
+    """The caller holds the run's lock. `counts` makes the run evidence for its agent's trust."""
     why = "The run was stopped." if status == RunStatus.STOPPED else "The run ended."
-    why = f"{why} {storage.hide(reason)}".strip()
+    why = f"{why} {storage.hide(reason, run.secrets())}".strip()
     for action in run.actions.filter(status__in=[*UNCLAIMED, ActionStatus.EXECUTING]):
         if action.status == ActionStatus.EXECUTING:
             db.change(action, status=ActionStatus.UNKNOWN)
@@ -112,6 +125,9 @@ def end(run: Run, status: RunStatus, actor: Caller, reason: str = "", **changes:
         approvals.close(approval, Status.CANCELLED, actor=actor, comment=why)
     blocks = status == RunStatus.STOPPED and bool(run.conversation)
     move(f"run.{status}", run, status, actor, reason, blocks_conversation=blocks, **changes)
+    grants.end_with_run(run.pk)
+    if counts:
+        evidence.record(run)
 
 
 def move(
@@ -125,7 +141,7 @@ def move(
     **changes: Any,
 ) -> None:
     """Change the run's status. The caller holds its lock."""
-    reason = storage.hide(reason)
+    reason = storage.hide(reason, run.secrets())
     stream.record(
         kind,
         run,

@@ -13,6 +13,8 @@ from apps.runs.models import Action, Message, Run
 from apps.runs.services import stream
 from apps.safety import storage
 
+_CALLS = (Message.Kind.CALL, Message.Kind.UNDO)
+
 
 def send(
     run: Run,
@@ -25,6 +27,7 @@ def send(
 ) -> None:
     """The caller holds the run's lock."""
     message = Message(run=run, kind=kind, author=actor.name)
+    known = run.secrets() | (known or {})
     kept = storage.protect([text, data or {}], context=message.context, known=known)
     message.content, message.sealed_content = kept.shown, kept.sealed
     message.save()
@@ -43,7 +46,7 @@ def unacknowledged(run: Run) -> list[Message]:
 
 def mark_calls_sent(messages: Sequence[Message]) -> bool:
     """Whether any is a call that the agent has not been sent yet, and so must not wait."""
-    fresh = [m.pk for m in messages if m.kind == Message.Kind.CALL and not m.sent]
+    fresh = [m.pk for m in messages if m.kind in _CALLS and not m.sent]
     if fresh:
         with db.atomic():
             Message.objects.filter(pk__in=fresh).update(sent=True)

@@ -7,7 +7,7 @@ from uuid import UUID
 from apps.approvals import services as approvals
 from apps.approvals.handlers import Handler, Terms
 from apps.approvals.models import Approval, Audience, Priority, Status
-from apps.core import db
+from apps.core import crypto, db
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict
 from apps.runs import selectors
@@ -31,15 +31,18 @@ def ask(
     actor.require(AGENT)
     run = selectors.locked_run(actor, run_id)
     stream.note_contact(run, actor)
-    text, choices = storage.hide([question, list(options)])
+    text, choices = storage.hide([question, list(options)], run.secrets())
+    digest = crypto.digest([question, list(options)])
     if asked := run.questions.select_related("approval").filter(key=key).first():
-        if (asked.text, asked.options) != (text, choices):
+        if asked.digest != digest:
             raise Conflict("This key already names another question.", code="key_conflict")
         return asked
     lifecycle.require_open(run)
     approval = _open(KIND, run, actor, text, subject_id=f"{run.pk}/{run.last_seq}", **deadline)
     stream.record("question.asked", run, actor, {"text": text, "approval_id": str(approval.pk)})
-    return run.questions.create(key=key, text=text, options=choices, approval=approval)
+    return run.questions.create(
+        key=key, digest=digest, text=text, options=choices, approval=approval
+    )
 
 
 @db.atomic()

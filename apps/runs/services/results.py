@@ -1,6 +1,5 @@
 """What became of an action that was handed out."""
 
-import json
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -8,19 +7,20 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.core import db, limits, payloads
+from apps import safety
+from apps.core import db, payloads
 from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import Conflict
-from apps.runs import selectors
+from apps.policy import targets
+from apps.runs import checks, outputs, selectors
 from apps.runs.models import Action, ActionStatus
-from apps.runs.services import stream
+from apps.runs.services import after_call, stream
 from apps.safety import storage
 
-_SCANNED_BYTES = 2 * limits.OUTPUT_BYTES
-_CUT = "\n[cut: the hub keeps 256 KiB]"
+# A larger result is scanned before the transaction, which costs one more query.
+_SCANNED_UNDER_LOCK = 4096
 
 
-@db.atomic()
 def report(
     *,
     actor: Caller,
@@ -31,36 +31,64 @@ def report(
     error: str = "",
     cost: Decimal | None = None,
     undo: dict[str, Any] | None = None,
+    coverage: float | None = None,
+    vulnerability: str = "",
 ) -> Action:
     """The first result stands. One that comes after the run has ended is still the truth."""
     actor.require(AGENT)
-    action = selectors.locked_action(actor, action_id)
-    if action.claim != claim:
-        raise Conflict("This claim was not told to execute the action.", code="wrong_claim")
-    stream.note_contact(action.run, actor)
-    if action.status not in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN):
-        return action
+    prepared = None
+    if len(payloads.dumps([output, error, undo])) > _SCANNED_UNDER_LOCK:
+        prepared = _prepare(selectors.action(actor, action_id), output, error, undo)
+    with db.atomic():
+        action = selectors.locked_action(actor, action_id)
+        if action.claim != claim:
+            raise Conflict("This claim was not told to execute the action.", code="wrong_claim")
+        stream.note_contact(action.run, actor)
+        if action.status not in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN):
+            return action
+        fields, findings = prepared or _prepare(action, output, error, undo)
+        status = ActionStatus.SUCCEEDED if ok else ActionStatus.FAILED
+        db.change(action, status=status, cost=cost, finished_at=timezone.now(), **fields)
+        facts = {"error": action.error[:1000], "cost": None if cost is None else str(cost)}
+        stream.record_action(f"action.{status}", action, actor, **facts)
+        result = checks.Result(
+            tool=action.tool,
+            ok=ok,
+            error="" if ok else action.error or action.preview,
+            runs_command=not ok and bool(targets.read(action.tool, action.arguments).commands),
+            ran_alone=action.approval_id is None and not action.called_by,
+            holds_credential=safety.Category.credential in findings,
+            cost=cost,
+            estimate=action.estimated_cost,
+            coverage=coverage,
+            vulnerability=storage.hide(vulnerability),
+        )
+        after_call.inspect(action, result, findings.get(safety.Category.injection, ""))
+    return action
 
-    whole = [_fitted(output), _fitted(error), undo]
-    kept = storage.protect(whole, context=action.context, known=action.secrets())
-    stored = {"output": clip(kept.shown[0]), "error": clip(kept.shown[1]), "undo": kept.shown[2]}
-    truncated = list(stored.values()) != kept.shown or whole[:2] != [output, error]
+
+def _prepare(
+    action: Action, output: Any, error: str, undo: dict[str, Any] | None
+) -> tuple[dict[str, Any], dict[safety.Category, str]]:
+    """The action's fields for this result, and a passage for each category found in it."""
+    known = action.run.secrets() | action.secrets()
+    whole = [outputs.fitted(output), outputs.fitted(error), undo]
+    kept = storage.protect(whole, context=action.context, known=known)
+    shown = [outputs.clip(kept.shown[0]), outputs.clip(kept.shown[1]), kept.shown[2]]
+    truncated = shown != kept.shown or whole[:2] != [output, error]
     sealed = kept.sealed
     if sealed and truncated:
-        sealed = storage.seal([clip(output), clip(error), undo], context=action.context)
-    db.change(
-        action,
-        status=ActionStatus.SUCCEEDED if ok else ActionStatus.FAILED,
-        preview=payloads.gist(stored["error"] or stored["output"]),
-        sealed_result=sealed,
-        output_truncated=truncated,
-        cost=cost,
-        finished_at=timezone.now(),
-        **stored,
-    )
-    facts = {"error": action.error[:1000], "cost": None if cost is None else str(cost)}
-    stream.record_action(f"action.{action.status}", action, actor, **facts)
-    return action
+        sealed = storage.seal(
+            [outputs.clip(output), outputs.clip(error), undo], context=action.context
+        )
+    fields = dict(zip(("output", "error", "undo"), shown, strict=True)) | {
+        "preview": payloads.gist(shown[1] or shown[0]),
+        "sealed_result": sealed,
+        "output_truncated": truncated,
+    }
+    # All of it is scanned: the agent's model reads more than the hub keeps.
+    findings = reversed(safety.scan([output, error]))
+    return fields, {f.category: storage.hide(f.excerpt or f.label, known) for f in findings}
 
 
 @db.atomic()
@@ -78,25 +106,3 @@ def resolve(*, actor: Caller, action_id: UUID, happened: bool) -> Action:
     )
     stream.record_action("action.resolved", action, actor, happened=happened)
     return action
-
-
-def shown(value: Any) -> Any:
-    """A masked copy within the limit, for a value that only people read."""
-    return clip(storage.hide(_fitted(value)))
-
-
-def clip(value: Any, limit: int = limits.OUTPUT_BYTES) -> Any:
-    """The value itself or, if it is over the limit, the start of its text with a mark."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    data = text.encode(errors="replace")
-    if len(data) <= limit:
-        return value
-    return data[: limit - len(_CUT)].decode(errors="ignore") + _CUT
-
-
-def _fitted(value: Any) -> Any:
-    """Short enough to scan, with a margin so that the final cut leaves no half of a secret."""
-    if clip(value, _SCANNED_BYTES) is value:
-        return value
-    # Detectors read the names of an object's fields, which its text would hide from them.
-    return clip(value if isinstance(value, str) else storage.hide(value), _SCANNED_BYTES)

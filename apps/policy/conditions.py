@@ -1,0 +1,86 @@
+"""A rule's CEL condition: checking it when it is saved, and evaluating it on a call."""
+
+import re
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import cel
+from django.utils.translation import gettext as _
+
+from apps.core import payloads
+from apps.core.errors import Invalid
+from apps.policy.risk import Risk
+
+VARIABLES = ("arguments", "risk", "cost", "tool", "call_class")
+
+_POSITION = re.compile(r"ERROR: <input>:(\d+):(\d+): ([^\n]*)")
+_MACRO_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)")
+_RISK_MEMBER = re.compile(r"\brisk\s*[.\[]")
+
+
+class Facts:
+    """One call as conditions see it. It is converted for CEL once, however many rules ask."""
+
+    def __init__(
+        self, tool: str, arguments: dict[str, Any], risk: Risk, cost: Decimal | None
+    ) -> None:
+        self.tool, self._arguments, self._risk, self._cost = tool, arguments, risk, cost
+
+    @cached_property
+    def detailed(self) -> Any:
+        risk = self._risk
+        details = {"score": risk.score, "dimensions": risk.dimensions, "triggers": [*risk.triggers]}
+        return self._context(details | risk.dimensions)
+
+    @cached_property
+    def scored(self) -> Any:
+        return self._context(self._risk.score)
+
+    def _context(self, risk: Any) -> Any:
+        values = (self._arguments, risk, float(self._cost or 0), self.tool, self._risk.call_class)
+        return cel.Context(dict(zip(VARIABLES, values, strict=True)))
+
+
+class Condition:
+    def __init__(self, source: str) -> None:
+        try:
+            self._program = cel.compile(source)
+        except ValueError as error:
+            found = _POSITION.search(str(error))
+            line, column, cause = found.groups() if found else ("1", "1", str(error)[-200:])
+            raise _mistake(int(line), int(column), cause.partition(" expecting")[0]) from None
+        known = {*VARIABLES, *_MACRO_VARIABLE.findall(source), *_TYPES}
+        for name in self._program.variables():
+            if name not in known and (found := re.search(rf"\b{re.escape(name)}\b", source)):
+                before = source[: found.start()].split("\n")
+                cause = _("%(name)s is unknown. Use %(known)s.")
+                cause %= {"name": name, "known": ", ".join(VARIABLES)}
+                raise _mistake(len(before), len(before[-1]) + 1, cause)
+        # `risk > 5` is what most people write first, so a bare `risk` is its score.
+        self._wants_details = bool(_RISK_MEMBER.search(source))
+
+    def evaluate(self, facts: Facts) -> bool | str:
+        """Whether it holds or, as text, why that cannot be said."""
+        try:
+            result = self._program.execute(facts.detailed if self._wants_details else facts.scored)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except KeyError as error:
+            return payloads.shorten(f"There is no field {error}.", 200)
+        # A panic in the Rust library is not an Exception.
+        except BaseException as error:
+            return payloads.shorten(str(error).partition(". ")[0] or type(error).__name__, 200)
+        return result if isinstance(result, bool) else "The result is not true or false."
+
+
+_TYPES = ("int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type")
+
+
+def _mistake(line: int, column: int, cause: str) -> Invalid:
+    message = _("The condition has a mistake at line %(line)d, column %(column)d: %(cause)s")
+    return Invalid(
+        message % {"line": line, "column": column, "cause": cause},
+        code="invalid_condition",
+        details={"line": line, "column": column},
+    )

@@ -1,0 +1,91 @@
+"""Grants: given with an approval, found by the gate, and ended."""
+
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from apps.audit import services as audit
+from apps.core import crypto, db
+from apps.core.access import Caller, Role
+from apps.policy.models import Grant
+from apps.policy.risk import Risk
+
+
+def listed(reader: Caller, *, active: bool | None = None, **filters: Any) -> QuerySet[Grant]:
+    reader.require(Role.VIEWER)
+    rows = Grant.objects.filter(**filters)
+    return rows if active is None else rows.filter(_active() if active else ~_active())
+
+
+def give(
+    *,
+    actor: Caller,
+    risk: Risk,
+    cost: Decimal | None,
+    run_id: UUID,
+    hours: float | None,
+    **call: Any,
+) -> Grant:
+    """`call` has the agent, the approval, the tool, its fingerprint and the class as shown."""
+    grant = Grant.objects.create(
+        class_digest=crypto.digest(risk.call_class),
+        max_risk=risk.score,
+        triggers=[trigger for trigger in risk.triggers if trigger != "out_of_bounds"],
+        # The trigger alone would let a yes to $6 cover $6,000.
+        max_cost=max(cost or 0, Decimal(settings.WISHUB_HIGH_COST_USD)),
+        run_id=None if hours else run_id,
+        expires_at=timezone.now() + timedelta(hours=hours) if hours else None,
+        granted_by=actor.name,
+        **call,
+    )
+    _record(
+        "grant.given", grant, actor, max_risk=grant.max_risk, triggers=grant.triggers, hours=hours
+    )
+    return grant
+
+
+def covering(*, run_id: UUID, risk: Risk, cost: Decimal | None, **call: str) -> Grant | None:
+    """`call` has the agent, the tool and its fingerprint."""
+    fitting = Grant.objects.filter(
+        _active(),
+        Q(run_id=None) | Q(run_id=run_id),
+        class_digest=crypto.digest(risk.call_class),
+        max_risk__gte=risk.score,
+        max_cost__gte=cost or 0,
+        **call,
+    )
+    return next((grant for grant in fitting if set(risk.triggers) <= set(grant.triggers)), None)
+
+
+@db.atomic()
+def revoke(*, actor: Caller, grant_id: UUID) -> Grant:
+    actor.require(Role.OPERATOR, Role.APPROVER)
+    grant = db.find(db.locked(Grant.objects.all()), pk=grant_id)
+    if grant.is_active:
+        db.change(grant, expires_at=timezone.now(), revoked_by=actor.name)
+        _record("grant.revoked", grant, actor)
+    return grant
+
+
+def end_with_run(run_id: UUID) -> None:
+    Grant.objects.filter(run_id=run_id, expires_at=None).update(expires_at=timezone.now())
+
+
+def _active() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+
+
+def _record(kind: str, grant: Grant, actor: Caller, **data: Any) -> None:
+    audit.record(
+        kind,
+        actor=actor,
+        subject=("grant", grant.pk),
+        agent_id=grant.agent_id,
+        run_id=grant.run_id,
+        data={"tool": grant.tool, "class": grant.call_class} | data,
+    )

@@ -1,0 +1,87 @@
+"""Rules as a YAML file to keep in git."""
+
+import io
+from collections.abc import Iterable
+from typing import Any
+
+from rest_framework.exceptions import ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from apps.core.errors import Invalid
+from apps.core.failures import explain
+from apps.core.serializers import parse
+from apps.policy import rules
+from apps.policy.models import Rule
+from apps.policy.serializers import RuleInput
+
+
+def dump(all_rules: Iterable[Rule]) -> str:
+    defaults = rules.fields_of(Rule())
+    entries = [
+        {name: value for name, value in rules.fields_of(rule).items() if value != defaults[name]}
+        for rule in all_rules
+    ]
+    for entry in entries:
+        if "stages" in entry:
+            # PostgreSQL reorders keys, which would show as a change in git.
+            order = ("group", "quorum", "exclude_owner")
+            entry["stages"] = [{key: stage[key] for key in order} for stage in entry["stages"]]
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump({"rules": entries}, text)
+    return text.getvalue()
+
+
+def load(text: str) -> list[Rule]:
+    """The file's rules, or an error that names the line of its first mistake."""
+    try:
+        document = YAML().load(text.removeprefix("\ufeff"))
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
+        raise _mistake(line, str(getattr(error, "problem", None) or error)) from None
+    except (RecursionError, ValueError, TypeError) as error:
+        raise _mistake(0, f"The file cannot be read: {error}") from None
+    # An empty file is more often an accident than a wish to delete every rule.
+    if not isinstance(document, CommentedMap) or "rules" not in document:
+        raise _mistake(0, "The file must start with `rules:`. For none, write `rules: []`.")
+    for key in document:
+        if key != "rules":
+            raise _mistake(_line(document, [key]), f"{key}: Unknown field.")
+    if not isinstance(document["rules"], CommentedSeq):
+        raise _mistake(_line(document, ["rules"]), "`rules` must be a list. For none, write [].")
+    loaded: dict[str, Rule] = {}
+    for index, entry in enumerate(document["rules"]):
+        where: list[Any] = ["rules", index]
+        if not isinstance(entry, dict):
+            raise _mistake(_line(document, where), "A rule needs at least a name and an effect.")
+        try:
+            rule = rules.draft(**parse(RuleInput, entry))
+        except (ValidationError, Invalid) as mistake:
+            refusal = explain(mistake)
+            field = next(iter(refusal.details or ["stages"]))
+            where += ["condition"] if refusal.code == "invalid_condition" else field.split(".")
+            raise _mistake(_line(document, where), refusal.message) from None
+        if rule.name in loaded:
+            raise _mistake(_line(document, where), f"The name “{rule.name}” is used twice.")
+        loaded[rule.name] = rule
+    return list(loaded.values())
+
+
+def _line(node: Any, path: list[Any]) -> int:
+    """The line of the deepest part of the path that the file has."""
+    line = 0
+    for step in path:
+        try:
+            step = int(step) if isinstance(node, list) else step
+            line, node = node.lc.data[step][0], node[step]
+        except (AttributeError, KeyError, TypeError, ValueError):
+            break
+    return line
+
+
+def _mistake(line: int, cause: str) -> Invalid:
+    message = f"Line {line + 1}: {cause.strip()}"
+    return Invalid(message, code="invalid_rules_file", details={"line": line + 1})

@@ -1,0 +1,90 @@
+"""Narrow rules for what people keep approving."""
+
+import glob
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from apps.approvals.models import Approval, Status
+from apps.core import payloads
+from apps.core.access import Caller, Role
+from apps.policy import matching
+from apps.policy.conditions import Facts
+from apps.policy.risk import Risk
+from apps.runs.models import Action
+
+_APPROVALS_NEEDED = 5
+_WINDOW = timedelta(days=30)
+_READ = 5000
+# Repetition does not make these safe.
+_NEVER = {"out_of_bounds", "new_tool", "sensitive_data", "low_confidence", "high_cost"}
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    rule: dict[str, Any]
+    approvals: int
+
+
+def suggest(reader: Caller) -> list[Suggestion]:
+    reader.require(Role.VIEWER)
+    answered = Approval.objects.filter(
+        kind="action",
+        status__in=[Status.APPROVED, Status.REJECTED],
+        created_at__gt=timezone.now() - _WINDOW,
+    )
+    needed = ("agent", "tool", "call_class", "risk", "verdict", "contested", "run__task_type")
+    actions = Action.objects.filter(approval__in=answered, called_by="", undoes=None)
+    groups: defaultdict[tuple[str, ...], list[Action]] = defaultdict(list)
+    for action in actions.select_related("run").only(*needed).order_by("-created_at")[:_READ]:
+        groups[action.agent_id, action.run.task_type, action.tool, action.call_class].append(action)
+    rules = matching.current()
+    found = [_for(*key, actions=group, rules=rules) for key, group in groups.items()]
+    return sorted(filter(None, found), key=lambda suggestion: -suggestion.approvals)
+
+
+def _for(
+    agent_id: str,
+    task_type: str,
+    tool: str,
+    call_class: str,
+    *,
+    actions: list[Action],
+    rules: matching.Matcher,
+) -> Suggestion | None:
+    risks = [
+        Risk.stored(action.risk, call_class)
+        for action in actions
+        if action.verdict["code"] == "level_asks" and _NEVER.isdisjoint(action.risk["triggers"])
+    ]
+    risks = [risk for risk in risks if risk.score <= 5]
+    # A class that was masked or cut would match no call.
+    is_exact = "[masked:" not in call_class and not call_class.endswith("…")
+    if len(risks) < _APPROVALS_NEEDED or any(a.contested for a in actions) or not is_exact:
+        return None
+    # The middle one, so that a single bold call that was approved does not set the ceiling.
+    usual = sorted(risks, key=lambda risk: (risk.score, risk.triggers))[len(risks) // 2]
+    if any(not m.problem for m in rules.matches(agent_id, task_type, Facts(tool, {}, usual, None))):
+        return None
+    condition = (
+        f"call_class == {json.dumps(call_class, ensure_ascii=False)}"
+        f" && risk.score <= {usual.score}"
+        f" && risk.triggers.all(t, t in {json.dumps(usual.triggers)})"
+    )
+    where = f" in {call_class}" if call_class else ""
+    rule = {
+        "name": payloads.shorten(f"{agent_id} may call {tool} for {task_type}{where}", 200),
+        "effect": "allow",
+        "agent_id": agent_id,
+        "task_type": task_type,
+        "tool": glob.escape(tool),
+        "condition": condition,
+    }
+    covered = [
+        r for r in risks if r.score <= usual.score and set(r.triggers) <= set(usual.triggers)
+    ]
+    return Suggestion(rule, len(covered))

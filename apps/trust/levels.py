@@ -1,0 +1,41 @@
+"""Changes of a standing's level. The caller holds the standing's lock."""
+
+from typing import Any
+from uuid import UUID
+
+from apps.audit import services as audit
+from apps.core import db
+from apps.core.access import Caller
+from apps.trust.models import Standing
+
+
+def locked(agent_id: str, owner_id: int, task_type: str) -> Standing:
+    rows = db.locked(Standing.objects.select_related("agent", "owner"))
+    return rows.get_or_create(agent_id=agent_id, owner_id=owner_id, task_type=task_type)[0]
+
+
+def move(
+    standing: Standing,
+    level: str,
+    cause: str,
+    actor: Caller,
+    *,
+    run_id: UUID | None = None,
+    **facts: Any,
+) -> None:
+    before = standing.level_for(standing.agent)
+    db.change(standing, level=level, authorised=standing.authorised if level == "auto" else [])
+    change = standing.changes.create(
+        before=before, after=level, cause=cause, run_id=run_id, facts=facts
+    )
+    kind = "trust.demoted" if change.is_demotion else f"trust.{cause}"
+    audit.record(
+        kind,
+        actor=actor,
+        subject=("standing", standing.pk),
+        agent_id=standing.agent_id,
+        run_id=run_id,
+        data={"task_type": standing.task_type, "owner": standing.owner.username}
+        | {"before": before, "after": level, "cause": cause}
+        | facts,
+    )

@@ -1,0 +1,133 @@
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from apps.accounts.models import User
+from apps.agents.models import Agent, Level
+from apps.trust import scoring
+
+
+class Standing(models.Model):
+    """How far an agent is trusted with one owner's runs of one task type."""
+
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="standings", db_index=False)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="+")
+    task_type = models.CharField(max_length=100)
+    # Empty while the agent's own level holds.
+    level = models.CharField(max_length=16, choices=Level, blank=True)
+    # The tools that an earned level covers. Null for a level that was set, which covers all.
+    tools = models.JSONField(null=True, blank=True)
+    # For `auto`: [tool, fingerprint, class] of the destructive calls that a person authorised.
+    authorised = models.JSONField(default=list, blank=True)
+    # The terms and evidence of the newest offer.
+    offer = models.JSONField(default=dict, blank=True)
+    finished_runs = models.PositiveIntegerField(default=0)
+    no_offer_before = models.PositiveIntegerField(default=0)
+    no_spot_check_before = models.PositiveIntegerField(default=0)
+    # An admin set the level knowing the record, so only new bad evidence lowers it.
+    vouched_for = models.BooleanField(default=False)
+    active_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-active_at"]
+        constraints = [
+            models.UniqueConstraint(fields=["agent", "owner", "task_type"], name="standing_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.agent_id}, {self.task_type}"
+
+    def level_for(self, agent: Agent, tool: str | None = None) -> str:
+        if not self.level:
+            return agent.level
+        if tool is None or self.tools is None or tool in self.tools:
+            return self.level
+        return min(self.level, agent.level, key=scoring.rank)
+
+
+class Outcome(models.Model):
+    """One finished run as evidence. The runs app fills it in; nothing here is the agent's say."""
+
+    run_id = models.UUIDField(primary_key=True)
+    standing = models.ForeignKey(Standing, models.CASCADE, related_name="outcomes", db_index=False)
+    title = models.CharField(max_length=200)
+    finished_at = models.DateTimeField(default=timezone.now)
+    finished_well = models.BooleanField()
+    actions = models.PositiveIntegerField(default=0)
+    decided = models.PositiveIntegerField(default=0)
+    approved_unedited = models.PositiveIntegerField(default=0)
+    coverage = models.FloatField(null=True, blank=True)
+    # `Calls`, for making an offer.
+    calls = models.JSONField(default=dict)
+    rating = models.PositiveSmallIntegerField(null=True, blank=True)
+    quality = models.FloatField(null=True, blank=True)
+    comment = models.TextField(blank=True)
+    reviewed_by = models.CharField(max_length=150, blank=True)
+    # Worked out from the fields above, so that the database can add them up.
+    succeeded = models.BooleanField()
+    run_quality = models.FloatField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-finished_at"]
+        indexes = [models.Index(fields=["standing", "finished_at"], name="outcome_window")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def work_out(self) -> None:
+        self.succeeded = self.finished_well and (self.rating is None or self.rating >= 3)
+        self.run_quality = scoring.run_quality(
+            quality=self.quality,
+            rating=self.rating,
+            decided=self.decided,
+            approved=self.approved_unedited,
+        )
+
+
+class Reading(models.Model):
+    """The score and its factors at one moment, for the chart."""
+
+    standing = models.ForeignKey(Standing, models.CASCADE, related_name="readings")
+    created_at = models.DateTimeField(default=timezone.now)
+    score = models.FloatField()
+    factors = models.JSONField()
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.score:.3f}"
+
+
+_CAUSES = {
+    "promoted": _("%(by)s accepted the offer, at a score of %(score).2f."),
+    "set": _("%(by)s set it by hand."),
+    "score": _("The score fell to %(score).2f, below the %(needs).2f that the level needs."),
+    "rated_1": _("%(by)s rated a run 1 out of 5."),
+    "credential": _("A call that ran alone returned a credential."),
+    "vulnerability": _("A run reported a vulnerability."),
+}
+
+
+class LevelChange(models.Model):
+    standing = models.ForeignKey(Standing, models.CASCADE, related_name="changes")
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    before = models.CharField(max_length=16, choices=Level)
+    after = models.CharField(max_length=16, choices=Level)
+    cause = models.CharField(max_length=16)
+    facts = models.JSONField(default=dict)
+    run_id = models.UUIDField(null=True, blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return f"{self.before} to {self.after}"
+
+    @property
+    def reason(self) -> str:
+        return _CAUSES[self.cause] % self.facts
+
+    @property
+    def is_demotion(self) -> bool:
+        return self.cause not in ("promoted", "set")

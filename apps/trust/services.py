@@ -1,0 +1,113 @@
+"""Evidence comes in, and levels follow from it."""
+
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.agents.models import Agent
+from apps.audit import services as audit
+from apps.core import db
+from apps.core.access import SYSTEM, Caller, Role
+from apps.core.errors import Conflict, Invalid
+from apps.safety import storage
+from apps.trust import levels, promotions, scoring, selectors, spot_checks
+from apps.trust.models import Outcome, Standing
+
+_POOR_QUALITY = 0.6
+
+
+def record_outcome(agent_id: str, owner_id: int, task_type: str, **run: Any) -> None:
+    """Called in the transaction that ends a run, with the fields of its `Outcome`."""
+    standing = levels.locked(agent_id, owner_id, task_type)
+    outcome = Outcome(standing=standing, **run)
+    outcome.work_out()
+    outcome.save(force_insert=True)
+    db.change(standing, finished_runs=standing.finished_runs + 1, active_at=timezone.now())
+    spot_checks.consider(standing, outcome, _weigh(standing, outcome))
+
+
+@db.atomic()
+def review(*, actor: Caller, run_id: UUID, **given: Any) -> Outcome:
+    """Rate a finished run. A later review replaces the fields that it gives."""
+    actor.require(Role.OPERATOR)
+    if not given:
+        raise Invalid(_("Give a rating, a quality or a comment."))
+    standing = db.locked(Standing.objects.filter(outcomes=run_id)).first()
+    if standing is None:
+        raise Conflict(_("Only a run that has ended can be rated."), code="run_not_ratable")
+    outcome = standing.outcomes.get(pk=run_id)
+    for name, value in given.items():
+        setattr(outcome, name, storage.hide(value) if name == "comment" else value)
+    outcome.reviewed_by = actor.name
+    outcome.work_out()
+    outcome.save()
+    audit.record(
+        "run.reviewed",
+        actor=actor,
+        subject=("run", run_id),
+        agent_id=standing.agent_id,
+        run_id=run_id,
+        data={name: getattr(outcome, name) for name in given},
+    )
+    spot_checks.answered(outcome, actor)
+    if given.get("rating") == 1:
+        _step_down(standing, "rated_1", run_id, by=actor.name)
+    _weigh(standing, outcome)
+    return outcome
+
+
+def security_check_tripped(
+    agent_id: str, owner_id: int, task_type: str, *, cause: str, run_id: UUID
+) -> None:
+    """Called in the transaction of the result that tripped it."""
+    _step_down(levels.locked(agent_id, owner_id, task_type), cause, run_id)
+
+
+@db.atomic()
+def set_level(*, actor: Caller, agent_id: str, level: str, **which: str) -> Standing:
+    actor.require(Role.ADMIN)
+    named = selectors.named(actor, agent_id, **which)
+    standing = levels.locked(agent_id, named.owner_id, named.task_type)
+    promotions.withdraw(standing, actor)
+    db.change(standing, tools=None, vouched_for=True)
+    levels.move(standing, level, "set", actor, by=actor.name)
+    return standing
+
+
+def follow_agent(agent: Agent, actor: Caller) -> None:
+    """An admin set the agent's own level, which now holds for all its work."""
+    for standing in db.locked(agent.standings.order_by("pk")):
+        promotions.withdraw(standing, actor)
+        if standing.level:
+            levels.move(standing, agent.level, "set", actor, by=actor.name)
+        db.change(standing, level="", tools=None, authorised=[], vouched_for=True)
+
+
+def withdraw_offers(agent: Agent, actor: Caller) -> None:
+    for standing in db.locked(agent.standings.order_by("pk")):
+        promotions.withdraw(standing, actor)
+
+
+def _weigh(standing: Standing, newest: Outcome) -> scoring.Evidence:
+    evidence = selectors.evidence(standing)
+    standing.readings.create(score=scoring.score(evidence), factors=scoring.factors(evidence))
+    is_poor = newest.run_quality is not None and newest.run_quality < _POOR_QUALITY
+    if standing.vouched_for and (is_poor or not newest.succeeded):
+        db.change(standing, vouched_for=False)
+    level, supported = standing.level_for(standing.agent), scoring.supported(evidence)
+    if scoring.rank(supported) < scoring.rank(level) and not standing.vouched_for:
+        facts = {"score": scoring.present_score(evidence), "needs": scoring.THRESHOLDS[level]}
+        levels.move(standing, supported, "score", SYSTEM, run_id=newest.pk, **facts)
+    promotions.refresh(standing, evidence)
+    return evidence
+
+
+def _step_down(standing: Standing, cause: str, run_id: UUID, **facts: Any) -> None:
+    # Otherwise a good average would be offered its level back in the same moment.
+    promotions.hold_off(standing)
+    promotions.withdraw(standing, SYSTEM)
+    below = scoring.rank(standing.level_for(standing.agent)) - 1
+    if below >= 0 and not standing.changes.filter(run_id=run_id, cause=cause).exists():
+        levels.move(standing, scoring.LEVELS[below], cause, SYSTEM, run_id=run_id, **facts)
