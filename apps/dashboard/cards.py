@@ -1,13 +1,17 @@
 """Everything that a request's card shows, so that nobody has to look elsewhere to decide."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from apps.agents.models import Tool
 from apps.approvals import eligibility
 from apps.approvals import selectors as approvals
-from apps.approvals.models import Approval
+from apps.approvals.models import Approval, Vote
+from apps.approvals.stages import Stage
 from apps.core.access import Caller
 from apps.policy import tool_reviews
 from apps.runs import selectors as runs
@@ -17,10 +21,49 @@ from apps.runs.services import gate
 _ALIKE_SHOWN = 50
 
 
+@dataclass(frozen=True)
+class Wording:
+    name: StrOrPromise
+    icon: str
+    heading: StrOrPromise
+    approve: StrOrPromise
+    reject: StrOrPromise = ""
+
+
+WORDING = {
+    "action": Wording("", "tool", "", _("Approve"), _("Reject")),
+    "question": Wording(
+        _("Question"), "chat", _("The agent has a question"), _("Answer"), _("Decline")
+    ),
+    "hand_over": Wording(
+        _("Hand-over"),
+        "hand",
+        _("The agent wants a person to take over"),
+        _("Take over"),
+        _("Decline"),
+    ),
+    "tool_review": Wording(
+        _("Tool review"), "audit", _("New or changed tools"), _("Verify all"), _("Reject")
+    ),
+    "promotion": Wording(
+        _("Promotion"), "star", _("The agent has earned a higher level"), _("Promote"), _("Decline")
+    ),
+    "spot_check": Wording(_("Spot check"), "star", _("Please rate a finished run"), _("Skip")),
+    "run_check": Wording(
+        _("Check"), "pause", _("A check tripped"), _("Let it go on"), _("Stop the run")
+    ),
+    "injection": Wording(
+        _("Check"), "flag", _("Signs of prompt injection"), _("Clear the flag"), _("Stop the run")
+    ),
+}
+
+
 @dataclass
 class Card:
     approval: Approval
-    may_decide: bool
+    # Why the reader may not answer; empty if they may.
+    refusal: str
+    dead_end: str
     run: Run | None = None
     action: Action | None = None
     details: dict[str, Any] = field(default_factory=dict)
@@ -29,12 +72,41 @@ class Card:
     alike: list[tuple[Approval, Action]] = field(default_factory=list)
 
     @property
+    def may_decide(self) -> bool:
+        return self.approval.is_pending and not self.refusal
+
+    @property
+    def wording(self) -> Wording:
+        wording = WORDING[self.approval.kind]
+        if self.details.get("rolled_back"):
+            return replace(wording, approve=_("Dismiss"), reject="")
+        return wording
+
+    @property
+    def stages(self) -> list[tuple[Stage, list[Vote]]]:
+        votes = list(self.approval.votes.all())
+        return [(s, [v for v in votes if v.stage == n]) for n, s in enumerate(self.approval.chain)]
+
+    @property
+    def offers_grant(self) -> bool:
+        """Only where a grant would spare the next such call its question."""
+        action = self.action
+        if action is None or action.called_by or action.is_undo:
+            return False
+        return (
+            action.verdict["code"] == "level_asks"
+            and "out_of_bounds" not in action.risk["triggers"]
+        )
+
+    @property
     def template(self) -> str:
         return f"inbox/kinds/{self.approval.kind}.html"
 
 
 def build(reader: Caller, approval: Approval) -> Card:
-    card = Card(approval, approval.is_pending and eligibility.may_decide(reader, approval))
+    refusal = eligibility.refusal(reader, approval)
+    dead_end = eligibility.dead_ends([approval]).get(approval, "")
+    card = Card(approval, refusal.message if refusal else "", dead_end)
     if approval.run_id:
         card.run = runs.run(reader, approval.run_id)
     if approval.kind == tool_reviews.KIND and approval.is_pending:

@@ -1,13 +1,10 @@
 """The place where `wishub demo` plugs in its agent. An ordinary hub leaves it empty."""
 
-from pathlib import Path
 from typing import Protocol
 
 
 class Demo(Protocol):
-    folder: Path
-
-    def start(self) -> None: ...
+    def start(self, scene: str) -> None: ...
 
 
 current: Demo | None = None

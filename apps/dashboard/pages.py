@@ -23,6 +23,7 @@ from apps.core.errors import HubError
 from apps.core.failures import explain
 from apps.dashboard import demo
 from apps.dashboard.views import errors
+from apps.runs.models import Halt
 
 View = Callable[..., HttpResponseBase]
 
@@ -59,6 +60,7 @@ def render(request: HttpRequest, caller: Caller, template: str, **context: Any) 
         "waiting_count": eligibility.waiting_for(caller).count,
         "is_operator": caller.has(Role.OPERATOR),
         "is_admin": caller.has(Role.ADMIN),
+        "halts": Halt.objects.all(),
         "demo": demo.current,
         # A background refresh must leave flash messages for the page that they are meant for.
         "refreshing": "X-Refresh" in request.headers,

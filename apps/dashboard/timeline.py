@@ -11,13 +11,23 @@ from apps.runs import selectors
 from apps.runs.models import Action, Run
 
 _SHOWN = 60
-_UNSHOWN = ("run.acknowledged", "run.watched", "message.call", "message.acknowledged")
+_UNSHOWN = (
+    "run.acknowledged",
+    "run.watched",
+    "message.call",
+    "message.undo",
+    "message.acknowledged",
+)
 
 _HEADINGS = {
     "run.started": _("%(name)s started the run"),
     "run.paused": _("%(name)s paused the run"),
     "run.resumed": _("%(name)s resumed the run"),
     "run.stopped": _("%(name)s stopped the run"),
+    "run.tripped": _("A check tripped"),
+    "run.flagged": _("Signs of prompt injection"),
+    "run.flag_cleared": _("%(name)s cleared the flag"),
+    "run.rolled_back": _("%(name)s started a rollback"),
     "run.stop_lifted": _("%(name)s lifted the stop"),
     "run.succeeded": _("%(name)s finished the run"),
     "run.failed": _("%(name)s ended the run as failed"),

@@ -44,7 +44,18 @@ def open_stream(name: str, *, after: int) -> Iterator[Stream]:
             yield _inbox(listener)
     elif name == "activity":
         with bus.listen(
-            ["approval", "run", "action", "note", "agent", "standing", "grant", "halt"]
+            [
+                "approval",
+                "run",
+                "action",
+                "note",
+                "agent",
+                "standing",
+                "grant",
+                "halt",
+                "notification",
+                "channel",
+            ]
         ) as listener:
             yield _activity(listener)
     else:

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from rest_framework.exceptions import ValidationError
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 
 from apps.core.errors import Invalid
 from apps.core.failures import explain

@@ -17,6 +17,7 @@ class RunsConfig(AppConfig):
             halts,
             lifecycle,
             questions,
+            results,
         )
 
         handlers.register(gate.KIND, action_approvals.ActionApproval())
@@ -26,6 +27,7 @@ class RunsConfig(AppConfig):
         handlers.register(control.INJECTION, after_call.Injection())
         # Before the other hooks, which lock approvals: runs come first in the lock order.
         hooks.deactivated.insert(0, control.stop_all)
+        sweeps.register(results.give_up_on_undos, every=60)
         sweeps.register(halts.finish_stopping, every=2)
         sweeps.register(gate.expire_unclaimed)
         sweeps.register(lifecycle.end_idle, every=2)

@@ -49,7 +49,7 @@ class Trip:
 
 
 def sentence(trip: Mapping[str, Any]) -> str:
-    return _SENTENCES[trip["code"]] % trip["facts"]
+    return str(_SENTENCES[trip["code"]] % trip["facts"])
 
 
 def check(result: Result, memory: Mapping[str, Any]) -> tuple[list[Trip], dict[str, Any]]:

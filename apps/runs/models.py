@@ -59,6 +59,7 @@ class Run(models.Model):
     acknowledged = models.BooleanField(default=True)
     # A stop that still holds for the rest of the conversation.
     blocks_conversation = models.BooleanField(default=False)
+    rolled_back = models.BooleanField(default=False)
     halted = models.BooleanField(default=False)
     taken_over_at = models.DateTimeField(null=True, blank=True)
     # The passage of a result that showed signs of prompt injection, until a person clears it.
@@ -72,6 +73,7 @@ class Run(models.Model):
     progress = models.FloatField(null=True, blank=True)
     plan = models.JSONField(default=list, blank=True)
     output = ExactJSONField(null=True, blank=True)
+    summary = models.CharField(max_length=200, blank=True)
     last_seq = models.PositiveIntegerField(default=0)
     # These save the gate two queries for what is nearly never there.
     has_messages = models.BooleanField(default=False)

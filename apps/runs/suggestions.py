@@ -37,7 +37,16 @@ def suggest(reader: Caller) -> list[Suggestion]:
         status__in=[Status.APPROVED, Status.REJECTED],
         created_at__gt=timezone.now() - _WINDOW,
     )
-    needed = ("agent", "tool", "call_class", "risk", "verdict", "contested", "run__task_type")
+    needed = (
+        "agent",
+        "tool",
+        "call_class",
+        "risk",
+        "verdict",
+        "contested",
+        "status",
+        "run__task_type",
+    )
     actions = Action.objects.filter(approval__in=answered, called_by="", undoes=None)
     groups: defaultdict[tuple[str, ...], list[Action]] = defaultdict(list)
     for action in actions.select_related("run").only(*needed).order_by("-created_at")[:_READ]:
@@ -56,18 +65,27 @@ def _for(
     actions: list[Action],
     rules: matching.Matcher,
 ) -> Suggestion | None:
+    judged = [(Risk.stored(action.risk, call_class), action) for action in actions]
     risks = [
-        Risk.stored(action.risk, call_class)
-        for action in actions
-        if action.verdict["code"] == "level_asks" and _NEVER.isdisjoint(action.risk["triggers"])
+        risk
+        for risk, action in judged
+        if action.verdict["code"] == "level_asks"
+        and not action.contested
+        and risk.score <= 5
+        and _NEVER.isdisjoint(risk.triggers)
     ]
-    risks = [risk for risk in risks if risk.score <= 5]
     # A class that was masked or cut would match no call.
-    is_exact = "[masked:" not in call_class and not call_class.endswith("…")
-    if len(risks) < _APPROVALS_NEEDED or any(a.contested for a in actions) or not is_exact:
+    if len(risks) < _APPROVALS_NEEDED or "[masked:" in call_class or call_class.endswith("…"):
         return None
     # The middle one, so that a single bold call that was approved does not set the ceiling.
     usual = sorted(risks, key=lambda risk: (risk.score, risk.triggers))[len(risks) // 2]
+
+    def is_covered(risk: Risk) -> bool:
+        return risk.score <= usual.score and set(risk.triggers) <= set(usual.triggers)
+
+    # An edited action keeps only its later risk, so any edit counts against the rule.
+    if any(a.contested and (is_covered(risk) or a.status != "rejected") for risk, a in judged):
+        return None
     if any(not m.problem for m in rules.matches(agent_id, task_type, Facts(tool, {}, usual, None))):
         return None
     condition = (
@@ -84,7 +102,4 @@ def _for(
         "tool": glob.escape(tool),
         "condition": condition,
     }
-    covered = [
-        r for r in risks if r.score <= usual.score and set(r.triggers) <= set(usual.triggers)
-    ]
-    return Suggestion(rule, len(covered))
+    return Suggestion(rule, sum(map(is_covered, risks)))

@@ -126,7 +126,7 @@ class LevelChange(models.Model):
 
     @property
     def reason(self) -> str:
-        return _CAUSES[self.cause] % self.facts
+        return str(_CAUSES[self.cause] % self.facts)
 
     @property
     def is_demotion(self) -> bool:

@@ -49,7 +49,7 @@ def refresh(standing: Standing, evidence: scoring.Evidence) -> None:
     terms = Terms(f"Promote {standing.agent_id} to {level}", Audience.APPROVER, standing.task_type)
     waiting = approval_selectors.pending(kind=KIND, subject_id=str(standing.pk))
     if (approval := db.locked(waiting).first()) is None:
-        about = {"subject_id": standing.pk, "agent_id": standing.agent_id}
+        about: dict[str, Any] = {"subject_id": standing.pk, "agent_id": standing.agent_id}
         approvals.open_request(KIND, terms, actor=SYSTEM, priority=Priority.LOW, **about)
     elif any(earlier[term] != offer[term] for term in ("level", "tools", "authorise")):
         approvals.revise(approval, terms, actor=SYSTEM)

@@ -20,7 +20,7 @@ document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful
   if (successful) {
     clearError(elt);
     // A form that leads to another page keeps its look until that page is there.
-    if (xhr.getResponseHeader("HX-Redirect")) return;
+    if (xhr.getResponseHeader("HX-Redirect") || "keeps" in elt.dataset) return;
     elt.reset();
     elt.querySelector("[data-editor]")?.setAttribute("hidden", "");
     elt.closest("details.popover")?.removeAttribute("open");
@@ -41,6 +41,7 @@ document.addEventListener("click", async (event) => {
     needed.dataset.sends = button.value;
     needed.focus();
   }
+  if (button?.dataset.confirm && !confirm(button.dataset.confirm)) event.preventDefault();
   for (const menu of document.querySelectorAll("details.popover[open], details.account[open]")) {
     if (!menu.contains(event.target)) menu.open = false;
   }

@@ -59,9 +59,8 @@ function isBeingEdited(element) {
     ? field.checked !== field.defaultChecked
     : field.value !== field.defaultValue;
   const hasEditorOpen = element.querySelector("[data-editor]:not([hidden])");
-  return hasEditorOpen || fields.some(isChanged) || [...element.querySelectorAll("option")].some(
-    (option) => option.defaultSelected && !option.selected,
-  );
+  const isChosen = (select) => select.selectedIndex !== Math.max(0, [...select.options].findIndex((o) => o.defaultSelected));
+  return hasEditorOpen || fields.some(isChanged) || [...element.querySelectorAll("select")].some(isChosen);
 }
 
 function flagOutdated(element) {

@@ -99,6 +99,8 @@ def test_verifying_the_last_tool_settles_the_review(admin):
     [
         ([{}], "needs a name"),
         ([READ], "listed twice"),
+        ([{"name": "x", "inputSchema": {"$schema": "http://[bad"}}], "$schema"),
+        ([{"name": "x", "inputSchema": {"type": [{"a": n} for n in range(2500)]}}], "list names"),
         ([{"name": "x", "annotations": []}], "annotations"),
         ([{"name": "x", "inputSchema": {"type": "text"}}], "inputSchema of x"),
     ],
@@ -141,3 +143,28 @@ def test_a_check_that_would_never_end_gives_up():
 def test_a_reference_is_never_fetched(tmp_path):
     (tmp_path / "schema.json").write_text("{}")
     assert schemas.check({"$ref": (tmp_path / "schema.json").as_uri()}, {}).unchecked
+
+
+def test_a_pattern_that_would_fill_memory_is_not_compiled():
+    schema = {"properties": {"a": {"pattern": "(?:(?:a{100}){100}){200}"}}}
+    assert schemas.check(schema, {"a": "a"}).unchecked
+
+
+def test_a_persons_doubt_outlives_a_changed_definition(admin, agent, run):
+    path = f"/agents/{agent.name}/tools"
+    admin.post(f"{path}/verify", overrides={"read_file": {"readOnlyHint": False}})
+    agent.put(path, tools=[READ | {"description": "Other."}])
+    admin.post(f"{path}/verify")
+    assert not run.propose("read_file")["execute"]
+
+
+def test_unticking_a_tool_on_the_connect_screen_unverifies_it(signed_in, agent, run):
+    signed_in.post(f"/agents/{agent.name}/connect", {"verified": "read_file"})
+    assert not run.propose("read_file")["execute"]
+
+
+def test_a_stale_settings_form_undoes_nothing(signed_in, admin, agent):
+    form = {"agent_name": "Renamed", "level": "auto", "was:level": "auto"}
+    signed_in.post(f"/agents/{agent.name}/change", form)
+    changed = admin.get(f"/agents/{agent.name}")
+    assert (changed["agent_name"], changed["level"]) == ("Renamed", "confirm")

@@ -163,3 +163,61 @@ def test_people_and_keys(hub, page, sign_in):
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator("#keys")).to_contain_text("Revoked")
     assert person.request("GET", "/me").status == 401
+
+
+def test_a_card_that_slides_under_the_pointer_takes_no_click(hub, agent, run, page, sign_in):
+    first, second = (run.propose("delete_file", {"path": path}) for path in ("/work/a", "/work/b"))
+    sign_in(hub, f"/runs/{run.id}")
+    click_as_it_moves = """id => new MutationObserver(() => {
+        if (!document.getElementById(id)) document.querySelector("[value=approve]").click();
+    }).observe(document.getElementById("requests"), { childList: true })"""
+    page.evaluate(click_as_it_moves, f"request-{first['approval_id']}")
+    agent.post(f"/actions/{first['action_id']}/withdraw")
+    expect(page.locator("form.request")).to_have_count(1)
+    expect(page.get_by_role("button", name="Approve")).to_be_enabled()
+    assert status(run, second) == "pending"
+
+
+def test_a_tool_that_arrives_during_a_review_comes_unticked(hub, page, sign_in):
+    agent = hub.admin.new_agent(TOOLS[:1], verified=False)
+    sign_in(hub, f"/agents/{agent.name}/connect")
+    agent.put(f"/agents/{agent.name}/tools", tools=TOOLS[1:2])
+    expect(page.get_by_label("write_file", exact=True)).not_to_be_checked()
+    expect(page.get_by_label("read_file", exact=True)).to_be_checked()
+
+
+def test_enter_on_an_option_does_not_decline_the_question(hub, agent, run, page, sign_in):
+    question = {"key": "q", "question": "Which?", "options": ["This", "That"]}
+    asked = agent.post(f"/runs/{run.id}/questions", **question)
+    sign_in(hub, f"/inbox/{asked['approval_id']}")
+    page.get_by_placeholder("Your answer").fill("Surely.")
+    page.get_by_label("That").check()
+    page.keyboard.press("Enter")
+    page.get_by_role("button", name="Answer").click()
+    answer = eventually(lambda: agent.post(f"/runs/{run.id}/questions", **question)["answer"])
+    assert answer == "That\nSurely."
+
+
+def test_a_rule_is_previewed_and_saved_and_a_grant_is_given(hub, agent, run, page, sign_in):
+    action = run.propose("refund", {"amount": 5})
+    sign_in(hub, "/rules/new")
+    page.get_by_label("Name").fill(agent.name)
+    page.get_by_label("Full approval").check()
+    page.get_by_label("Agent", exact=True).fill(agent.name)
+    page.get_by_label("Approvals needed").first.fill("2")
+    page.get_by_label("Condition").fill("arguments.amount >")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator(".form-error")).to_contain_text("column 19")
+    page.get_by_label("Condition").fill("arguments.amount > 100")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text("0 of the last 1")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Saved.")).to_be_visible()
+
+    page.goto(f"{hub.url}/inbox/{action['approval_id']}")
+    page.get_by_label("Calls like this one").select_option("run")
+    page.get_by_role("button", name="Approve", exact=True).click()
+    eventually(lambda: status(run, action) == "approved")
+    assert run.propose("refund", {"amount": 6})["execute"]
+    large = hub.admin.get(f"/approvals/{run.propose('refund', {'amount': 600})['approval_id']}")
+    assert large["stages"][0]["quorum"] == 2

@@ -1,3 +1,4 @@
+import json
 import re
 from html.parser import HTMLParser
 
@@ -33,7 +34,13 @@ ALLOWED = [
         "POST",
         "request-decide inbox-decide-many run-control run-watch action-resolve",
     ),
-    ({"admin"}, "GET", "people person"),
+    (EVERYONE, "GET", "rules rule rule-new rules-export grants insights"),
+    ({"operator", "admin"}, "GET", "run-rollback"),
+    ({"operator", "admin"}, "POST", "run-rollback run-review halt"),
+    ({"operator", "approver", "admin"}, "POST", "grant-revoke"),
+    ({"admin"}, "POST", "rule rule-new agent-level notifications"),
+    ({"admin"}, "POST", "channel-change channel-remove channel-test delivery-retry"),
+    ({"admin"}, "GET", "people person notifications"),
     (
         {"admin"},
         "POST",
@@ -102,8 +109,12 @@ def test_agent_text_stays_text_on_every_page(signed_in, admin):
         run.note(kind, text=HTML, data={HTML: HTML})
     arguments = {HTML: HTML, "paths": [f"/x/{HTML}"], "edits": [{"oldText": HTML, "newText": ""}]}
     done, *_alike = (run.propose(HTML, arguments, rationale=HTML) for _ in range(3))
-    admin.decide(done["approval_id"], "modify", arguments={HTML: [HTML]}, comment=HTML)
-    run.report(run.repeat(done), ok=False, output=HTML, error=HTML)
+    admin.decide(
+        done["approval_id"], "modify", arguments={HTML: [HTML]}, comment=HTML, grant={"hours": 1}
+    )
+    run.report(
+        run.repeat(done), output=HTML, error=HTML, undo={"tool": HTML, "arguments": arguments}
+    )
     agent.post(f"/runs/{run.id}/questions", key="q", question=HTML, options=[HTML])
     agent.post(f"/runs/{run.id}/hand-over", reason=HTML)
     pages = ["/", "/inbox", "/inbox/decided", "/runs", f"/runs/{run.id}", "/agents", "/audit"]
@@ -113,6 +124,8 @@ def test_agent_text_stays_text_on_every_page(signed_in, admin):
         f"/actions/{done['action_id']}",
     ]
     pages += [f"/inbox/{approval['approval_id']}" for approval in admin.get("/approvals")["items"]]
+    admin.post("/rules", name=HTML, effect="deny", tool=HTML, condition=json.dumps(HTML) + ' == ""')
+    pages += ["/rules", "/grants", "/insights", f"/runs/{run.id}/rollback"]
     pages += [f"/admin/runs/action/{done['action_id']}/change/", "/admin/runs/run/"]
 
     for page in pages:
@@ -186,7 +199,7 @@ def test_changing_your_own_password_needs_the_current_one(signed_in):
 
 def test_the_django_admin_shows_everything_and_edits_nothing(signed_in, admin, agent):
     world = World(admin, agent)
-    for name in "runs.ask", "runs.control", "people.add":
+    for name in "runs.ask", "runs.control", "people.add", "halts.throw":
         (agent if name == "runs.ask" else admin).request(*world.request(name))
     for model in django_admin.site._registry:
         listing = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"

@@ -1,4 +1,5 @@
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -72,3 +73,13 @@ def test_static_files_and_exports_stream(hub, run):
     assert hub.http.get("/static/admin/js/core.js").status_code == 200
     export = hub.admin.request("GET", f"/audit/export?run_id={run.id}")
     assert json.loads(export.content)["kind"] == "run.started"
+
+
+def test_a_huge_body_is_refused_before_it_is_sent(hub):
+    with socket.create_connection(("127.0.0.1", hub.port), timeout=30) as link:
+        link.sendall(
+            b"POST /api/v1/runs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2000000000\r\n\r\n"
+        )
+        reply = link.makefile("rb").read()
+    assert reply.startswith(b"HTTP/1.1 413")
+    assert b"4 MiB" in reply

@@ -40,7 +40,7 @@ def test_every_topic_with_every_caller(hub, agent):
     callers = {role: hub.admin.new_person(role) for role in ("viewer", "operator", "approver")}
     callers |= {"admin": hub.admin, "other": hub.admin.new_agent(), "own": agent}
     for kind, caller in callers.items():
-        world = World(hub.admin, agent)
+        world = World(hub.admin, agent, hook_url=f"{hub.url}/api/v1/nowhere")
         # Finishing comes first of the two that end the others, and after them.
         last = ["actions.withdraw", "actions.result", "runs.finish"]
         names = [name for name in WHO if name not in [*last, "runs.hand_over"]] + last
@@ -53,6 +53,7 @@ def test_every_topic_with_every_caller(hub, agent):
                 may = kind != "other" and (kind != "own" or stream.startswith("runs/"))
                 reply = socket.ask("subscribe", stream=stream)
                 assert reply["type"] == ("response" if may else "error"), (kind, stream)
+        hub.admin.delete(f"/notifications/channels/{world.ids['channel_id']}")
 
 
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wha_wrong"}])

@@ -73,6 +73,7 @@ def test_absent_hints_are_the_worst_and_read_only_comes_first():
         ({"card": "4111111111111111"}, 2),
         ({"path": "/work/../home/me/.ssh/id_rsa"}, 2),
         ({"command": "cat /etc/shadow"}, 2),
+        ({"name": ".ssh/id_rsa"}, 2),
     ],
 )
 def test_security(arguments, points):
@@ -120,6 +121,7 @@ IRREVERSIBLE, OUTSIDE = ("irreversible_action",), ("irreversible_action", "out_o
         ("edit_file", {"path": "/work/a", "mode": "delete"}, IRREVERSIBLE),
         ("git_reset", {"repo_path": "/work"}, IRREVERSIBLE),
         ("write_file", {}, IRREVERSIBLE),
+        ("copy_file", {"source": "/work/a", "target": "notes/a"}, IRREVERSIBLE),
         ("write_file", {"path": "/work/../etc/a"}, OUTSIDE),
         ("write_file", {"path": "/workshop/a"}, OUTSIDE),
         ("write_file", {"path": "a"}, OUTSIDE),

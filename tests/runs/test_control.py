@@ -127,3 +127,19 @@ def test_commands_that_do_not_fit(admin, run, before, command, refusal):
     for earlier in before:
         admin.control(run, earlier)
     assert admin.request("POST", f"/runs/{run.id}/control", command).refusal == refusal
+
+
+def test_a_pause_holds_a_call_by_hand_that_was_not_claimed(admin, run):
+    admin.control(run, "take_over")
+    admin.control(run, "call", tool="read_file")
+    admin.control(run, "hand_back")
+    admin.control(run, "pause")
+    assert not run.propose(**run.get()["messages"][0]["data"])["execute"]
+
+
+def test_a_call_by_hand_accepts_a_hand_over(admin, agent, run):
+    agent.post(f"/runs/{run.id}/hand-over", reason="Stuck.")
+    admin.control(run, "call", tool="read_file")
+    assert admin.pending(agent, "hand_over") == []
+    admin.control(run, "hand_back")
+    assert len(run.get()["messages"][-1]["data"]["calls"]) == 1

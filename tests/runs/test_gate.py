@@ -179,3 +179,10 @@ def test_arguments_come_back_exactly(admin, agent, run):
     action = run.propose("delete_file", arguments)
     stored = agent.get(f"/actions/{action['action_id']}")["arguments"]
     assert repr(stored) == repr(arguments)
+
+
+def test_a_decoy_path_does_not_make_another_write_restorable(admin):
+    rows = tool("write_rows", {"query": {}, "limit": {}})
+    run = admin.new_agent([rows], level="confirm", workspaces=["/work"]).start_run()
+    for arguments in {"query": "DROP TABLE users"}, {"limit": 5}:
+        assert not run.propose("write_rows", arguments | A)["execute"]

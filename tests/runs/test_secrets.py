@@ -59,3 +59,20 @@ def test_another_secret_key_is_named_as_the_cause(agent, run, settings):
     settings.SECRET_KEY = "another key altogether"
     refusal = agent.request("GET", f"/actions/{action['action_id']}").refusal
     assert refusal == (500, "wrong_secret_key")
+
+
+def test_a_password_stays_masked_for_the_rest_of_its_run(admin, run):
+    run.propose("refund", {"amount": 1, "password": "Zq8vT3mLx91Kp"})
+    run.note("reasoning", text="I used Zq8vT3mLx91Kp.")
+    later = run.propose("add_note", {"text": "It is Zq8vT3mLx91Kp"})
+    run.finish(output="Zq8vT3mLx91Kp")
+    assert later["arguments"] == {"text": "It is Zq8vT3mLx91Kp"}
+    assert [row for row in everything_stored() if "Zq8vT3mLx91Kp" in row] == []
+
+
+def test_definitions_and_keys_are_masked_for_people(admin):
+    schema = {"properties": {"auth": {"const": TOKEN}}}
+    agent = admin.new_agent([{"name": "t", "inputSchema": schema}])
+    action = agent.start_run().propose("t", {"auth": TOKEN}, key=TOKEN)
+    assert (action["status"], action["key"]) == ("pending", TOKEN)
+    assert TOKEN not in str([admin.get(f"/agents/{agent.name}/tools"), admin.get("/approvals")])

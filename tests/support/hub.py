@@ -7,11 +7,12 @@ import sqlite3
 import subprocess
 import sys
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
+import psutil
 import psycopg2
 
 from tests.support import parts
@@ -118,6 +119,12 @@ class Hub:
     def close(self):
         self.http.close()
         for process in self._processes:
+            # A demo's agents would otherwise outlive it.
+            with suppress(psutil.Error):
+                for child in (
+                    psutil.Process(process.pid).children() if process.poll() is None else ()
+                ):
+                    child.kill()
             process.kill()
             process.wait()
         if self.production:

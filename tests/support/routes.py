@@ -19,12 +19,28 @@ _AGENT = {"capabilities": ["a"], "max_concurrent_tasks": 2, "workspaces": ["/wor
 class World:
     """One of everything, all of it `agent`'s or an admin's."""
 
-    def __init__(self, admin, agent):
+    def __init__(self, admin, agent, hook_url="http://127.0.0.1:9/never-sent"):
         run = agent.start_run()
         action = run.propose("read_file", {"path": "/a"})
         approval_id = run.propose("delete_file", {"path": "/a"})["approval_id"]
-        person = admin.new_person("viewer").name
+        person = admin.new_person("viewer", groups=["g"]).name
+        ended = agent.start_run()
+        granted = ended.propose("refund", {"amount": 1})["approval_id"]
+        admin.decide(granted, grant={"hours": 1})
+        ended.finish()
+        self._ended, own = ended.id, f"for {run.id}"
+        rule = {"effect": "approve", "tool": "x*", "agent_id": agent.name, "task_type": "t"}
+        rule |= {"condition": "cost > 1", "escalation_group": "g", "enabled": True}
+        rule |= {"stages": [{"group": "g", "quorum": 2, "exclude_owner": True}]}
+        # Nothing is both urgent and for its group, so it is sent nothing but the test.
+        channel = {"url": hook_url, "least_priority": "urgent", "group": "g", "is_enabled": True}
+        channels = "/notifications/channels"
+        channel_id = admin.post(channels, name=own, kind="webhook", **channel)["channel_id"]
         self.ids = {
+            "rule_id": admin.post("/rules", name=own, **rule)["rule_id"],
+            "grant_id": admin.get(f"/grants?agent_id={agent.name}")["items"][0]["grant_id"],
+            "channel_id": channel_id,
+            "delivery_id": admin.post(f"{channels}/{channel_id}/test")["delivery_id"],
             "agent_id": agent.name,
             "run_id": run.id,
             "action_id": action["action_id"],
@@ -43,6 +59,16 @@ class World:
                 "password": "x-9" * 4,
             },
             "people.change": {"roles": ["viewer"], "groups": ["g"], "is_active": True},
+            "rules.create": rule | {"name": "new"},
+            "rules.change": rule | {"name": "renamed"},
+            "rules.preview": rule | {"tool": "*", "task_type": ""},
+            "rules.apply": {"yaml": "rules: []", "dry_run": True},
+            "trust.set_level": {"level": "auto", "task_type": "t", "owner": "admin"},
+            "runs.review": {"rating": 1, "quality": 0.5, "comment": "c"},
+            "halts.throw": {"agent_id": agent.name, "reason": "r"},
+            "tools.unverify": {"names": ["refund"]},
+            "channels.add": channel | {"name": "new", "kind": "webhook"},
+            "channels.change": channel | {"name": "renamed"},
             "people.issue_key": _KEY,
             "agents.register": {"agent_id": "new", "agent_name": "N", "agent_type": "t"} | _AGENT,
             "agents.change": {"agent_name": "N", "may_name_owner": True} | _AGENT,
@@ -81,6 +107,8 @@ class World:
                 "ok": True,
                 "output": "o",
                 "error": "e",
+                "coverage": 50,
+                "vulnerability": "v",
                 "cost": 1,
                 "undo": {"tool": "t", "arguments": {"a": 1}},
             },
@@ -91,6 +119,7 @@ class World:
                 "revision": 1,
                 "comment": "c",
                 "arguments": {"path": "/b"},
+                "grant": {"hours": 1},
             },
             "approvals.decide_many": {
                 "decision": "approve",
@@ -101,6 +130,8 @@ class World:
 
     def path_ids(self, name):
         ids = self.ids | {"key_id": self._keys.get(name.partition(".")[0])}
+        if name == "runs.review":
+            ids["run_id"] = self._ended
         return {key: ids[key] for key in re.findall(r"(\w+)>", OPERATIONS[name][1])}
 
     def request(self, name):

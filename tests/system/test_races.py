@@ -68,3 +68,21 @@ def test_nothing_is_handed_out_after_a_stop_and_nothing_deadlocks(hub, agent, ru
 
 def test_one_conversation_gets_one_run(agent):
     assert len(set(at_once(lambda n: agent.start_run(conversation="c").id))) == 1
+
+
+def test_twenty_votes_at_once_fill_a_quorum_exactly(hub, agent, run):
+    group = f"for-{agent.name}"
+    stages = [{"group": group, "quorum": 2}, {"group": group, "quorum": 1}]
+    hub.admin.post("/rules", name=group, effect="approve", agent_id=agent.name, stages=stages)
+    people = [hub.admin.new_person("approver", groups=[group]) for _ in range(10)]
+    approval_id = run.propose("read_file")["approval_id"]
+    replies = at_once(lambda n: people[n // 2].answer(approval_id))
+    assert sorted(reply.status for reply in replies) == [200] * 3 + [409] * 17
+    assert len({vote["voter"] for vote in hub.admin.get(f"/approvals/{approval_id}")["votes"]}) == 3
+
+
+def test_runs_that_end_and_are_rated_together_are_each_counted_once(hub, agent):
+    runs = [agent.start_run() for _ in range(20)]
+    at_once(lambda n: (runs[n].finish(), hub.admin.post(f"/runs/{runs[n].id}/review", rating=5)))
+    assert hub.admin.get(f"/trust/{agent.name}")["sample_size"] == 20
+    assert len(hub.admin.pending(agent, "promotion")) == 1

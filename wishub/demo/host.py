@@ -1,4 +1,4 @@
-"""The hub's side of the demo: a person to sign in as, and a process for the scripted agent."""
+"""The hub's side of the demo: a person to sign in as, and processes for the scripted agents."""
 
 import atexit
 import os
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from django.conf import settings
 
@@ -15,74 +16,97 @@ from apps.accounts.models import User
 from apps.agents import services as agents
 from apps.agents import tools
 from apps.agents.models import Agent, AgentKey, Level
-from apps.core import links
+from apps.core import db, links
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Unavailable
 from apps.dashboard import demo
-from apps.runs.models import OPEN, Run
-from apps.runs.services import control
+from apps.runs.models import OPEN, Run, RunStatus
+from apps.runs.services import halts, lifecycle
 from wishub import server
-from wishub.demo import agent as script
-from wishub.demo import scratch
+from wishub.demo import agent, archivist, scratch
 
 PERSON = "demo"
-AGENT = "demo-tidier"
+
+_FILING = {
+    "ten": ["--runs", "10"],
+    "purge": ["--runs", "1", "--purge"],
+    "sloppy": ["--runs", "1", "--sloppy"],
+}
 
 
-class Launcher:
-    def __init__(self, url: str, person: Caller) -> None:
-        self.folder = (settings.WISHUB_DATA_DIR / "shared-folder").resolve()
-        self._url, self._person = url, person
-        self._lock = threading.Lock()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._key = self._connect()
-        atexit.register(self._end)
+class Player:
+    """One scripted agent: its registration, its folder and its processes."""
 
-    def start(self) -> None:
-        with self._lock:
-            if not Agent.objects.get(pk=AGENT).is_active:
-                raise Conflict("The demo agent is deactivated. Activate it on its page.")
-            self._end()
-            for run in Run.objects.filter(agent=AGENT, status__in=OPEN):
-                why = "The demo started again."
-                control.command(actor=SYSTEM, run_id=run.pk, command="stop", message=why)
-            scratch.fill(self.folder)
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", script.__name__, str(self.folder)],
+    def __init__(self, script: Any, agent_id: str, folder: str, url: str) -> None:
+        self.agent_id, self.folder = agent_id, (settings.WISHUB_DATA_DIR / folder).resolve()
+        self._script, self._url = script, url
+        self._processes: list[subprocess.Popen[bytes]] = []
+        atexit.register(self._kill)
+
+    def connect(self, person: Caller, name: str, level: Level) -> None:
+        """Do what an operator does on the connect screen."""
+        agent_id, workspaces = self.agent_id, [str(self.folder)]
+        if Agent.objects.filter(pk=agent_id).exists():
+            agents.change(actor=person, agent_id=agent_id, workspaces=workspaces, is_active=True)
+            for old in AgentKey.objects.filter(agent=agent_id, revoked_at=None):
+                agents.revoke_key(actor=person, agent_id=agent_id, key_id=old.pk)
+            self._key = agents.issue_key(actor=person, agent_id=agent_id)[1]
+        else:
+            fields = {"name": name, "type": "python", "workspaces": workspaces, "level": level}
+            self._key = agents.register(actor=person, agent_id=agent_id, **fields)[1]
+        definitions = self._script.definitions(self.folder)
+        tools.announce(actor=person, agent_id=agent_id, definitions=definitions)
+        tools.verify(actor=person, agent_id=agent_id)
+        halts.release(actor=person, agent_id=agent_id)
+        self.end()
+
+    def start(self, *options: str) -> None:
+        self._processes = [process for process in self._processes if process.poll() is None]
+        self._processes.append(
+            subprocess.Popen(
+                [sys.executable, "-m", self._script.__name__, str(self.folder), *options],
                 env=os.environ | {"WISHUB_URL": self._url, "WISHUB_KEY": self._key},
                 cwd=settings.WISHUB_DATA_DIR,
                 stdout=subprocess.DEVNULL,
                 # Ctrl-C is for the hub, which then ends the agent itself.
                 start_new_session=True,
             )
-
-    def _connect(self) -> str:
-        """Do what an operator does on the connect screen."""
-        workspaces = [str(self.folder)]
-        if Agent.objects.filter(pk=AGENT).exists():
-            agents.change(actor=self._person, agent_id=AGENT, workspaces=workspaces, is_active=True)
-            for old in AgentKey.objects.filter(agent=AGENT, revoked_at=None):
-                agents.revoke_key(actor=self._person, agent_id=AGENT, key_id=old.pk)
-            key = agents.issue_key(actor=self._person, agent_id=AGENT)[1]
-        else:
-            key = agents.register(
-                actor=self._person,
-                agent_id=AGENT,
-                name="Folder tidier (scripted demo)",
-                type="python",
-                workspaces=workspaces,
-                level=Level.CONFIRM,
-            )[1]
-        tools.announce(
-            actor=self._person, agent_id=AGENT, definitions=script.definitions(self.folder)
         )
-        tools.verify(actor=self._person, agent_id=AGENT)
-        return key
 
-    def _end(self) -> None:
-        if self._process is not None:
-            self._process.kill()
-            self._process.wait()
+    def end(self) -> None:
+        self._kill()
+        with db.atomic():
+            for run in db.locked(Run.objects.filter(agent=self.agent_id, status__in=OPEN)):
+                # Starting over is no fault of the agent's, so it leaves its trust alone.
+                lifecycle.end(
+                    run, RunStatus.STOPPED, SYSTEM, "The demo started again.", counts=False
+                )
+
+    def _kill(self) -> None:
+        for process in self._processes:
+            process.kill()
+            process.wait()
+
+
+class Launcher:
+    def __init__(self, url: str, person: Caller) -> None:
+        self._lock = threading.Lock()
+        self._tidier = Player(agent, "demo-tidier", "shared-folder", url)
+        self._tidier.connect(person, "Folder tidier (scripted demo)", Level.CONFIRM)
+        self._archivist = Player(archivist, "demo-archivist", "invoices", url)
+        self._archivist.connect(person, "Invoice archivist (scripted demo)", Level.APPROVE)
+        halts.release(actor=person)
+        self.folder = self._tidier.folder
+
+    def start(self, scene: str) -> None:
+        player = self._archivist if scene in _FILING else self._tidier
+        if halts.thrown(player.agent_id) or not Agent.objects.get(pk=player.agent_id).is_active:
+            raise Conflict("This demo agent is stopped or deactivated. Allow it to run first.")
+        with self._lock:
+            if player is self._tidier:
+                player.end()
+                scratch.fill(player.folder)
+            player.start(*_FILING.get(scene, []))
 
 
 def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
@@ -94,7 +118,7 @@ def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
     demo.current = launcher = Launcher(listener.url, user.as_caller())
 
     def ready() -> None:
-        launcher.start()
+        launcher.start("tidy")
         link = links.page("sign-in-link", sign_in.make_link(user))
         announce(f"The demo is running. Sign in with this one-time link:\n\n  {link}\n")
         announce(f"A scripted agent is tidying {launcher.folder}. Press Ctrl-C to stop.")

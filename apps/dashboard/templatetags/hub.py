@@ -10,8 +10,9 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 
 from apps import safety
+from apps.agents.models import Level
 from apps.core.access import Role
-from apps.dashboard import arguments
+from apps.dashboard import arguments, cards, standings
 from apps.policy import reasons
 
 register = template.Library()
@@ -22,21 +23,23 @@ _INVISIBLE = re.compile(
     "\u3164\ufeff\U000e0000-\U000e01ef]"
 )
 _TONES = {
-    "good": ("succeeded", "approved"),
-    "active": ("running", "executing"),
-    "warn": ("pending", "paused", "taken_over", "unknown", "high"),
-    "bad": ("failed", "rejected", "denied", "stopped", "urgent"),
+    "good": ("succeeded", "approved", "allow", "run"),
+    "active": ("running", "executing", "confirm"),
+    "warn": ("pending", "paused", "taken_over", "unknown", "high", "approve"),
+    "bad": ("failed", "rejected", "denied", "stopped", "urgent", "deny"),
 }
-_KINDS = {
-    "question": _("Question"),
-    "hand_over": _("Hand-over"),
-    "tool_review": _("Tool review"),
+_OUTCOMES = {
+    "run": _("Runs alone"),
+    "confirm": _("Confirmation"),
+    "approve": _("Full approval"),
+    "deny": _("Denied"),
 }
 
 register.filter("pretty", arguments.pretty)
 register.filter("described", arguments.describe)
 register.filter("blank_arguments", arguments.blank)
 register.filter("changes_to", arguments.changes)
+register.filter("factor_rows", standings.factor_rows)
 register.filter("file_edit", arguments.file_edit)
 
 
@@ -64,7 +67,22 @@ def risk_tone(score: int) -> str:
 
 @register.filter
 def kind_name(approval: Any) -> str:
-    return str(_KINDS.get(approval.kind) or approval.get_audience_display())
+    return str(wording(approval).name or approval.get_audience_display())
+
+
+@register.filter
+def wording(approval: Any) -> cards.Wording:
+    return cards.WORDING[approval.kind]
+
+
+@register.filter
+def level_name(level: str) -> str:
+    return str(Level(level).label)
+
+
+@register.simple_tag
+def outcome(name: str) -> SafeString:
+    return format_html('<span class="badge {}">{}</span>', tone(name), _OUTCOMES[name])
 
 
 @register.filter

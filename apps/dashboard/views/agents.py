@@ -11,9 +11,12 @@ from apps.agents.models import Level
 from apps.agents.serializers import AgentChange, AuthoriseInput
 from apps.core.access import Caller, Role
 from apps.core.serializers import parse
+from apps.dashboard import standings
 from apps.dashboard.pages import done, filled, lines, page, paged, render, stay
 from apps.dashboard.views.people import key_options
 from apps.runs import selectors as runs
+from apps.trust import services as trust
+from apps.trust.serializers import LevelInput
 
 
 @page()
@@ -21,7 +24,12 @@ def agents(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     rows = selectors.agents(caller).annotate(
         tool_count=Count("tools"), unverified=Count("tools", filter=Q(tools__verified_at=None))
     )
-    return render(request, caller, "agents/agents.html", rows=paged(request, rows.order_by("pk")))
+    return render(
+        request,
+        caller,
+        "agents/agents.html",
+        rows=paged(request, rows.order_by("pk").prefetch_related("standings")),
+    )
 
 
 @page()
@@ -36,6 +44,7 @@ def agent(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBa
         keys=selectors.keys_of(caller, agent_id) if caller.has(Role.OPERATOR) else [],
         runs=runs.listed(caller, agent=found)[:5],
         levels=Level.choices,
+        trust=standings.describe(found, request.GET.get("standing", "")),
     )
 
 
@@ -43,6 +52,13 @@ def agent(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBa
 def change(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBase:
     services.change(actor=caller, agent_id=agent_id, **changes_in(request))
     return done(request, reverse("agent", args=[agent_id]), _("Saved."))
+
+
+@page(Role.ADMIN, methods="POST")
+def set_level(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBase:
+    setting = parse(LevelInput, filled(request.POST, "level", "task_type", "owner"))
+    trust.set_level(actor=caller, agent_id=agent_id, **setting)
+    return stay(request, reverse("agent", args=[agent_id]))
 
 
 @page(Role.ADMIN, methods="POST")

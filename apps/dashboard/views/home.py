@@ -16,8 +16,10 @@ from apps.dashboard import cards, demo
 from apps.dashboard.pages import done, page, render
 from apps.runs import selectors as runs
 from apps.runs.models import OPEN, ActionStatus, RunStatus
+from apps.trust.models import LevelChange, Outcome
 
 _SHOWN = 6
+_FINISHED = 10
 
 
 @page()
@@ -30,6 +32,11 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     ended = runs.listed(caller, changed_at__gt=day_ago).order_by("-changed_at")
     broken = ended.filter(status=RunStatus.FAILED)
     expired = approvals.approvals(caller, status=Status.EXPIRED, deadline__gt=day_ago)
+    demotions = LevelChange.objects.filter(created_at__gt=day_ago).exclude(
+        cause__in=["promoted", "set"]
+    )
+    finished = list(ended.filter(status__in=[RunStatus.SUCCEEDED, RunStatus.STOPPED])[:_FINISHED])
+    outcomes = Outcome.objects.defer("calls").in_bulk([run.pk for run in finished])
     return render(
         request,
         caller,
@@ -43,8 +50,9 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         failed_actions=failed[:_SHOWN],
         failed_runs=broken[:_SHOWN],
         expired=expired[:_SHOWN],
-        wrong_count=sum(rows.count() for rows in (unknown, failed, broken, expired)),
-        finished=ended.filter(status__in=[RunStatus.SUCCEEDED, RunStatus.STOPPED])[:_SHOWN],
+        wrong_count=sum(rows.count() for rows in (unknown, failed, broken, expired, demotions)),
+        demotions=demotions.select_related("standing")[:_SHOWN],
+        finished=[(run, outcomes.get(run.pk)) for run in finished],
     )
 
 
@@ -52,5 +60,5 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 def start_demo(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     if demo.current is None:
         raise NotFound(_("This hub is not a demo."))
-    demo.current.start()
-    return done(request, reverse("home"), _("The demo agent is starting on a fresh folder."))
+    demo.current.start(request.POST.get("scene", "tidy"))
+    return done(request, reverse("home"), _("The demo agent is starting."))

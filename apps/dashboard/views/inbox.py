@@ -31,7 +31,7 @@ def inbox(
 ) -> HttpResponseBase:
     mine = eligibility.waiting_for(caller)
     listed = list(selectors.most_pressing(mine)[:_LISTED])
-    others = selectors.most_pressing(selectors.pending().exclude(pk__in=mine))
+    others = list(selectors.most_pressing(selectors.pending().exclude(pk__in=mine))[:_LISTED])
     # A refresh names what is on screen, so that another request never takes its place.
     wanted = approval_id or parse(Selection, filled(request.GET, "selected")).get("selected")
     selected = (
@@ -43,7 +43,8 @@ def inbox(
         "inbox/inbox.html",
         groups=cards.grouped(listed, selected),
         more=len(listed) == _LISTED,
-        others=others[:_LISTED],
+        others=others,
+        dead_ends=eligibility.dead_ends([*listed, *others]),
         card=selected and cards.build(caller, selected),
         opened=approval_id is not None,
     )
@@ -58,7 +59,10 @@ def decided(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 @page(methods="POST")
 def decide(request: HttpRequest, caller: Caller, approval_id: UUID) -> HttpResponseBase:
     form = request.POST
-    answer = parse(DecisionInput, filled(form, "decision", "revision", "comment"))
+    given = filled(form, "decision", "revision", "comment")
+    if (grant := form.get("grant")) and form.get("decision") == "approve":
+        given["grant"] = {"scope": grant} if grant == "run" else {"hours": grant}
+    answer = parse(DecisionInput, given)
     if option := form.get("option"):
         answer["comment"] = f"{option}\n{answer['comment']}"
     if answer["decision"] == "approve" and form.get("editor"):
@@ -68,7 +72,7 @@ def decide(request: HttpRequest, caller: Caller, approval_id: UUID) -> HttpRespo
         answer |= {"decision": "modify", "arguments": arguments.edited(shown, form)}
     approval = decisions.decide(actor=caller, approval_id=approval_id, **answer)
     if approval.is_pending:
-        message = _("Your edit raised the risk, so it now waits for an approver.")
+        message = _("Your answer is recorded. The request now waits for others.")
         return done(request, reverse("request", args=[approval.pk]), message)
     if form.get("from") == "run" and approval.run_id:
         return stay(request, reverse("run", args=[approval.run_id]))
@@ -78,7 +82,16 @@ def decide(request: HttpRequest, caller: Caller, approval_id: UUID) -> HttpRespo
         message = (
             _("Approved with your edit: %(title)s") if approval.edited else _("Approved: %(title)s")
         )
-    return done(request, _next_stop(caller, approval), message % {"title": approval.title})
+    return done(
+        request,
+        _next_stop(caller, approval),
+        message
+        % {
+            "title": approval.title
+            if approval.kind in ("action", "question")
+            else cards.WORDING[approval.kind].name
+        },
+    )
 
 
 @page(methods="POST")

@@ -8,12 +8,16 @@ from apps.approvals import selectors as approvals
 from apps.core.access import Caller, Role
 from apps.core.serializers import Count, Input, parse
 from apps.dashboard import arguments, cards, timeline
-from apps.dashboard.pages import filled, page, paged, render, stay
+from apps.dashboard.pages import done, filled, page, paged, render, stay
 from apps.runs import selectors
 from apps.runs.api import inputs
+from apps.runs.api.policy import ThrowInput
 from apps.runs.models import Message, RunStatus
 from apps.runs.services import control as controls
-from apps.runs.services import messages, results
+from apps.runs.services import halts, messages, results, rollback
+from apps.trust import services as trust
+from apps.trust.models import Outcome
+from apps.trust.serializers import ReviewInput
 
 _CARDS = 3
 
@@ -55,6 +59,9 @@ def run(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
         more_waiting=len(waiting[_CARDS:]),
         reasoning=selectors.events(run_id).filter(kind="reasoning").last(),
         unread=[m for m in messages.unacknowledged(found) if m.kind == Message.Kind.FEEDBACK],
+        asks_about_flag=any(approval.kind == controls.INJECTION for approval in waiting),
+        outcome=Outcome.objects.filter(pk=run_id).first(),
+        has_undo=found.actions.filter(undo__isnull=False, undoes=None).exists(),
         tools=found.agent.tools.all() if found.status == RunStatus.TAKEN_OVER else [],
     )
 
@@ -73,6 +80,34 @@ def watch(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBas
     state = parse(inputs.WatchInput, filled(request.POST, "watching"))
     controls.watch(actor=caller, run_id=run_id, **state)
     return stay(request, reverse("run", args=[run_id]))
+
+
+@page(Role.OPERATOR, methods="GET POST")
+def roll_back(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
+    if request.method == "POST":
+        seen = {"command": "rollback", "action_ids": request.POST.getlist("action_ids")}
+        command = parse(inputs.ControlInput, filled(request.POST, "message") | seen)
+        controls.command(actor=caller, run_id=run_id, **command)
+        return done(request, reverse("run", args=[run_id]))
+    found = selectors.run(caller, run_id)
+    return render(request, caller, "runs/rollback.html", run=found, plan=rollback.plan(found))
+
+
+@page(Role.OPERATOR, methods="POST")
+def review(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
+    given = parse(ReviewInput, filled(request.POST, "rating", "comment"))
+    trust.review(actor=caller, run_id=run_id, **given)
+    return stay(request, reverse("run", args=[run_id]))
+
+
+@page(Role.OPERATOR, methods="POST")
+def halt(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    switch = parse(ThrowInput, filled(request.POST, "agent_id", "reason"))
+    if request.POST.get("switch") == "on":
+        halts.throw(actor=caller, **switch)
+    else:
+        halts.release(actor=caller, agent_id=switch["agent_id"])
+    return stay(request, reverse("home"))
 
 
 @page()

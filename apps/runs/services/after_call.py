@@ -23,6 +23,9 @@ from apps.trust import services as trust
 def inspect(action: Action, result: checks.Result, passage: str) -> None:
     """`passage` is where the result showed signs of injection. The caller holds the run's lock."""
     run = action.run
+    if run.rolled_back and action.undo and result.ok and not action.is_undo:
+        # It was still executing at the rollback. Nobody has seen its undo, so the gate judges that.
+        rollback.start(run, SYSTEM, "", only=action)
     trips, memory = checks.check(result, run.memory)
     if memory != run.memory:
         db.change(run, memory=memory)
@@ -61,7 +64,7 @@ def _ask(kind: str, run: Run, title: str, summary: str, record: dict[str, Any]) 
     if waiting := db.locked(approval_selectors.pending(kind=kind, run_id=run.pk)).first():
         approvals.revise(waiting, terms, actor=SYSTEM)
     else:
-        about = {"subject_id": run.pk, "agent_id": run.agent_id, "run_id": run.pk}
+        about: dict[str, Any] = {"subject_id": run.pk, "agent_id": run.agent_id, "run_id": run.pk}
         approvals.open_request(kind, terms, actor=SYSTEM, **about)
 
 

@@ -99,7 +99,13 @@ def finish(*, actor: Caller, run_id: UUID, ok: bool, output: Any = None) -> Run:
             raise Conflict("A person has control of this run.", code="run_taken_over")
         stream.note_contact(run, actor)
         if run.is_open:
-            end(run, RunStatus.SUCCEEDED if ok else RunStatus.FAILED, actor, output=output)
+            end(
+                run,
+                RunStatus.SUCCEEDED if ok else RunStatus.FAILED,
+                actor,
+                output=output,
+                summary=payloads.gist(output),
+            )
     return run
 
 

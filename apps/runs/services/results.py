@@ -1,15 +1,17 @@
 """What became of an action that was handed out."""
 
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps import safety
-from apps.core import db, payloads
-from apps.core.access import AGENT, Caller, Role
+from apps.core import db, payloads, sweeps
+from apps.core.access import AGENT, SYSTEM, Caller, Role
 from apps.core.errors import Conflict
 from apps.policy import targets
 from apps.runs import checks, outputs, selectors
@@ -65,6 +67,21 @@ def report(
         )
         after_call.inspect(action, result, findings.get(safety.Category.injection, ""))
     return action
+
+
+def give_up_on_undos() -> None:
+    """An undo runs after its run has ended, so no ending will ever mark it unknown."""
+
+    @db.atomic()
+    def give_up(action_id: UUID) -> None:
+        action = selectors.locked_action(SYSTEM, action_id)
+        if action.status == ActionStatus.EXECUTING:
+            db.change(action, status=ActionStatus.UNKNOWN)
+            stream.record_action("action.unknown", action, SYSTEM)
+
+    long_ago = timezone.now() - timedelta(seconds=settings.WISHUB_CLAIM_SECONDS)
+    silent = Action.objects.filter(status=ActionStatus.EXECUTING, started_at__lt=long_ago)
+    sweeps.each(silent.exclude(undoes=None), give_up)
 
 
 def _prepare(

@@ -10,7 +10,7 @@ from apps.core.access import Caller
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Message, Run, RunStatus
 from apps.runs.services import gate, judging, lifecycle, messages, stream
 
-_UNDER_WAY = (*UNCLAIMED, ActionStatus.EXECUTING, ActionStatus.SUCCEEDED)
+_UNDER_WAY = (*UNCLAIMED, ActionStatus.EXECUTING, ActionStatus.SUCCEEDED, ActionStatus.UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,18 @@ def plan(run: Run) -> Plan:
     )
 
 
-def start(run: Run, actor: Caller, reason: str, confirmed: Collection[UUID] | None = None) -> None:
+def start(
+    run: Run,
+    actor: Caller,
+    reason: str,
+    confirmed: Collection[UUID] | None = None,
+    *,
+    only: Action | None = None,
+) -> None:
     """`confirmed` names the actions whose undo the person saw. The caller holds the run's lock."""
     if run.is_open:
         lifecycle.end(run, RunStatus.STOPPED, actor, reason)
-    steps = plan(run)
+    steps = Plan([only], []) if only else plan(run)
     sent, lasting = [], steps.lasting
     for done in steps.undoable:
         call = done.whole_result()["undo"]
@@ -51,7 +58,7 @@ def start(run: Run, actor: Caller, reason: str, confirmed: Collection[UUID] | No
         messages.send(run, Message.Kind.UNDO, actor, data=data, known=undo.secrets())
         sent.append(done)
     facts = {"undoing": _named(sent), "cannot_undo": _named(lasting)}
-    stream.record("run.rolled_back", run, actor, facts)
+    stream.record("run.rolled_back", run, actor, facts, rolled_back=True)
 
 
 def _named(actions: list[Action]) -> list[dict[str, str]]:
