@@ -14,6 +14,7 @@ from apps.core import payloads
 from apps.core.access import Caller, Role
 from apps.policy import matching
 from apps.policy.conditions import Facts
+from apps.policy.models import Rule
 from apps.policy.risk import Risk
 from apps.runs.models import Action
 
@@ -53,7 +54,12 @@ def suggest(reader: Caller) -> list[Suggestion]:
         groups[action.agent_id, action.run.task_type, action.tool, action.call_class].append(action)
     rules = matching.current()
     found = [_for(*key, actions=group, rules=rules) for key, group in groups.items()]
-    return sorted(filter(None, found), key=lambda suggestion: -suggestion.approvals)
+    # A suggestion that was saved and switched off is not made again.
+    taken = set(Rule.objects.values_list("name", flat=True))
+    fresh = [
+        suggestion for suggestion in found if suggestion and suggestion.rule["name"] not in taken
+    ]
+    return sorted(fresh, key=lambda suggestion: -suggestion.approvals)
 
 
 def _for(
@@ -95,7 +101,8 @@ def _for(
     )
     where = f" in {call_class}" if call_class else ""
     rule = {
-        "name": payloads.shorten(f"{agent_id} may call {tool} for {task_type}{where}", 200),
+        "name": payloads.shorten(f"{agent_id} may call {tool} for {task_type}{where}", 180)
+        + f", up to risk {usual.score}",
         "effect": "allow",
         "agent_id": agent_id,
         "task_type": task_type,

@@ -147,7 +147,10 @@ def test_a_page_takes_as_many_queries_however_much_it_lists(signed_in, admin, ru
         for _ in range(more):
             admin.new_agent(TOOLS).start_run().propose("delete_file")
             admin.decide(run.propose("delete_file")["approval_id"])
-            run.report(run.propose("read_file"), ok=False)
+            run.report(run.propose("read_file"))
+            ended = run.agent.start_run()
+            ended.report(ended.propose("read_file"), ok=False)
+            ended.finish()
         with CaptureQueriesContext(connection) as captured:
             signed_in.get(f"/runs/{run.id}" if page == "run" else page)
         return len(captured)

@@ -219,3 +219,11 @@ def test_the_commands_work_remotely_and_locally(own_hub, tmp_path):
     assert own_hub.command("rules", "export").stdout == FILE
     failed = own_hub.command("rules", "apply", "-", stdin=FILE.replace("deny", "forbid"))
     assert (failed.returncode, failed.stderr[:15]) == (1, "Error: Line 11:")
+
+
+def test_a_suggestion_that_was_saved_switched_off_is_not_made_again(admin, run):
+    for number in range(5):
+        admin.decide(run.propose("refund", {"amount": number})["approval_id"])
+    (suggestion,) = admin.get("/rules/suggestions")["suggestions"]
+    admin.post("/rules", **suggestion["rule"], enabled=False)
+    assert admin.get("/rules/suggestions")["suggestions"] == []

@@ -26,7 +26,7 @@ class World:
         person = admin.new_person("viewer", groups=["g"]).name
         ended = agent.start_run()
         granted = ended.propose("refund", {"amount": 1})["approval_id"]
-        admin.decide(granted, grant={"hours": 1})
+        admin.decide(granted, grant={"scope": "run"})
         ended.finish()
         self._ended, own = ended.id, f"for {run.id}"
         rule = {"effect": "approve", "tool": "x*", "agent_id": agent.name, "task_type": "t"}
