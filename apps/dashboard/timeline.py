@@ -66,6 +66,8 @@ def entries(run: Run, *, before: int | None) -> tuple[list[Entry], int | None]:
     later_states = Q(kind__startswith="action.") & ~Q(kind="action.proposed")
     events = selectors.events(run.pk).exclude(later_states)
     events = events.exclude(kind__in=[*_UNSHOWN, "message.hand_back"])
+    # A check that paused the run has its own entry, with the same words.
+    events = events.exclude(kind="run.paused", actor_type="system")
     if before:
         events = events.filter(seq__lt=before)
     found = list(events.reverse()[: _SHOWN + 1])

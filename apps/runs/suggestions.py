@@ -2,10 +2,13 @@
 
 import glob
 import json
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -21,6 +24,7 @@ from apps.runs.models import Action
 _APPROVALS_NEEDED = 5
 _WINDOW = timedelta(days=30)
 _READ = 5000
+_ID = re.compile(r"(?:^|_)id$|Id$")
 # Repetition does not make these safe.
 _NEVER = {"out_of_bounds", "new_tool", "sensitive_data", "low_confidence", "high_cost"}
 
@@ -99,6 +103,8 @@ def _for(
         f" && risk.score <= {usual.score}"
         f" && risk.triggers.all(t, t in {json.dumps(usual.triggers)})"
     )
+    approved = [action.pk for risk, action in judged if is_covered(risk)]
+    condition += "".join(_ceilings(approved))
     where = f" in {call_class}" if call_class else ""
     rule = {
         "name": payloads.shorten(f"{agent_id} may call {tool} for {task_type}{where}", 180)
@@ -110,3 +116,21 @@ def _for(
         "condition": condition,
     }
     return Suggestion(rule, sum(map(is_covered, risks)))
+
+
+def _ceilings(action_ids: list[UUID]) -> Iterator[str]:
+    """Risk is blind to amounts, so a yes to 50 would otherwise stand for a yes to 50,000."""
+    calls = list(Action.objects.filter(pk__in=action_ids[:200]).values_list("arguments", flat=True))
+    highest: dict[str, float] = {}
+    for arguments in calls:
+        for name, value in arguments.items():
+            if type(value) in (int, float) and abs(value) < 2**53 and not _ID.search(name):
+                highest[name] = max(value, highest.get(name, value))
+    for name, most in sorted(highest.items())[:5]:
+        key = json.dumps(name, ensure_ascii=False)
+        bound = f"arguments[{key}] <= {most}"
+        yield (
+            f" && {bound}"
+            if all(name in call for call in calls)
+            else f" && (!({key} in arguments) || {bound})"
+        )

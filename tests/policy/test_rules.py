@@ -1,3 +1,7 @@
+import html
+import re
+from urllib.parse import parse_qsl
+
 import pytest
 
 from tests.support.tools import TOOLS
@@ -227,3 +231,14 @@ def test_a_suggestion_that_was_saved_switched_off_is_not_made_again(admin, run):
     (suggestion,) = admin.get("/rules/suggestions")["suggestions"]
     admin.post("/rules", **suggestion["rule"], enabled=False)
     assert admin.get("/rules/suggestions")["suggestions"] == []
+
+
+def test_a_suggestion_opens_as_a_form_and_keeps_to_the_amounts_that_were_approved(
+    signed_in, admin, run
+):
+    for amount in 10, 20, 50, 30, 40:
+        admin.decide(run.propose("refund", {"amount": amount})["approval_id"])
+    link = html.unescape(re.search(r'/rules/new\?[^"]+', signed_in.get("/rules").text)[0])
+    assert "&lt;= 50</textarea>" in signed_in.get(link).text
+    signed_in.post(link, dict(parse_qsl(link.partition("?")[2])) | {"enabled": "on"})
+    assert [run.propose("refund", {"amount": n})["execute"] for n in (50, 51)] == [True, False]

@@ -2,6 +2,7 @@ import re
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.templatetags.static import static
@@ -40,6 +41,7 @@ register.filter("described", arguments.describe)
 register.filter("blank_arguments", arguments.blank)
 register.filter("changes_to", arguments.changes)
 register.filter("factor_rows", standings.factor_rows)
+register.filter("as_query", urlencode)
 register.filter("file_edit", arguments.file_edit)
 
 
