@@ -28,6 +28,8 @@ class Agent(models.Model):
     max_concurrent_tasks = models.PositiveIntegerField(default=1)
     owner = models.ForeignKey(User, models.PROTECT, related_name="agents")
     may_name_owner = models.BooleanField(default=False)
+    # Empty for any. Rules and trust go by task type, and it is the agent that names it.
+    task_types = models.JSONField(default=list, blank=True)
     workspaces = models.JSONField(default=list, blank=True)
     level = models.CharField(max_length=16, choices=Level, default=Level.APPROVE)
     observe = models.BooleanField(default=False)

@@ -21,7 +21,10 @@ class Member:
     def fits(self, approval: Approval, stage: stages.Stage) -> bool:
         if stage["exclude_owner"] and self.caller.name == approval.owner:
             return False
-        is_escalated_to = self.caller.has(Role.ADMIN) or approval.escalation_group in self.groups
+        is_escalated_to = self.caller.has(Role.ADMIN) or (
+            approval.escalation_group in self.groups
+            and (self.caller.has(Role.APPROVER) or self.caller.has(approval.audience))
+        )
         in_group = not stage["group"] or stage["group"] in self.groups
         return (self.caller.has(approval.audience) and in_group) or (
             approval.escalated and is_escalated_to
@@ -54,7 +57,8 @@ def waiting_for(person: Caller) -> QuerySet[Approval]:
     groups = _groups(person)
     roles = [role for role in Audience.values if person.has(role)]
     theirs = Q(audience__in=roles, group__in=["", *groups])
-    escalated_to = Q() if person.has(Role.ADMIN) else Q(escalation_group__in=groups)
+    may_stand_in = Q() if person.has(Role.APPROVER) else Q(audience__in=roles)
+    escalated_to = Q() if person.has(Role.ADMIN) else Q(escalation_group__in=groups) & may_stand_in
     voted = Exists(Vote.objects.filter(approval=OuterRef("pk"), voter=person.name))
     answerable = theirs | (Q(escalated=True) & escalated_to)
     return selectors.pending().filter(answerable, ~voted).exclude(excluded=person.name)

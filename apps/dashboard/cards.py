@@ -78,7 +78,7 @@ class Card:
     @property
     def wording(self) -> Wording:
         wording = WORDING[self.approval.kind]
-        if self.details.get("rolled_back"):
+        if self.approval.kind == "run_check" and self.run and not self.run.is_open:
             return replace(wording, approve=_("Dismiss"), reject="")
         return wording
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from apps.audit import services as audit
 from apps.core import crypto, db
-from apps.core.access import Caller, Role
+from apps.core.access import SYSTEM, Caller, Role
 from apps.policy.models import Grant
 from apps.policy.risk import Risk
 
@@ -70,6 +70,13 @@ def revoke(*, actor: Caller, grant_id: UUID) -> Grant:
         db.change(grant, expires_at=timezone.now(), revoked_by=actor.name)
         _record("grant.revoked", grant, actor)
     return grant
+
+
+def revoke_all(agent_id: str) -> None:
+    """Grants were given to the agent as it was trusted then, so a demotion ends them."""
+    for grant in db.locked(Grant.objects.filter(_active(), agent_id=agent_id).order_by("pk")):
+        db.change(grant, expires_at=timezone.now(), revoked_by=SYSTEM.name)
+        _record("grant.revoked", grant, SYSTEM)
 
 
 def end_with_run(run_id: UUID) -> None:

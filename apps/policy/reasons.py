@@ -51,6 +51,7 @@ _SENTENCES = {
     "relative_path": _("%(path)s is not a full path, so it may be outside the workspace."),
     "linked_outside": _("%(path)s leads to %(real)s, outside the workspace."),
     "force_push": _("It is a force push."),
+    "chained": _("It may chain, substitute or redirect commands."),
     "unparsable": _("The command cannot be parsed."),
     # Verdict
     "run_ended": _("The run has ended."),

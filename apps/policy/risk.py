@@ -1,5 +1,6 @@
 """Scores one call on five dimensions. A pure function of plain data."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -11,6 +12,7 @@ from apps.policy import reasons, targets
 from apps.safety import Category
 
 _REASONS_PER_SUBJECT = 5
+_CHAINING = re.compile(r"[;&|<>`]|\$\(|[\r\n]\s*\S")
 
 
 @dataclass(frozen=True)
@@ -198,6 +200,9 @@ def _outside_workspace(call: Call, acts_on: targets.Targets) -> Iterator[Reason]
 
 
 def _command_bounds(acts_on: targets.Targets) -> Iterator[Reason]:
+    # The class names one program, so a grant or rule for it must not reach what is chained to it.
+    if len(acts_on.commands) > 1 or any(map(_CHAINING.search, acts_on.commands)):
+        yield Reason("out_of_bounds", 0, "chained")
     for command in acts_on.commands:
         words = targets.split(command)
         if words is None:

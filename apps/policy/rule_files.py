@@ -43,8 +43,10 @@ def load(text: str) -> list[Rule]:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
         raise _mistake(line, str(getattr(error, "problem", None) or error)) from None
-    except (RecursionError, ValueError, TypeError) as error:
-        raise _mistake(0, f"The file cannot be read: {error}") from None
+    except Exception as error:
+        # For these the library raises whatever comes, with no position.
+        message = f"The file has a bad tag, escape or directive: {error!r}"
+        raise Invalid(message, code="invalid_rules_file") from None
     # An empty file is more often an accident than a wish to delete every rule.
     if not isinstance(document, CommentedMap) or "rules" not in document:
         raise _mistake(0, "The file must start with `rules:`. For none, write `rules: []`.")

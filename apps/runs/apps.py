@@ -9,6 +9,7 @@ class RunsConfig(AppConfig):
         from apps.agents import hooks
         from apps.approvals import handlers
         from apps.core import sweeps
+        from apps.policy import grants
         from apps.runs.services import (
             action_approvals,
             after_call,
@@ -19,6 +20,7 @@ class RunsConfig(AppConfig):
             questions,
             results,
         )
+        from apps.trust import levels
 
         handlers.register(gate.KIND, action_approvals.ActionApproval())
         handlers.register(questions.KIND, questions.QuestionApproval())
@@ -27,6 +29,7 @@ class RunsConfig(AppConfig):
         handlers.register(control.INJECTION, after_call.Injection())
         # Before the other hooks, which lock approvals: runs come first in the lock order.
         hooks.deactivated.insert(0, control.stop_all)
+        levels.demoted.append(grants.revoke_all)
         sweeps.register(results.give_up_on_undos, every=60)
         sweeps.register(halts.finish_stopping, every=2)
         sweeps.register(gate.expire_unclaimed)

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+KIND = "run_check"
 SECURITY = ("credential", "vulnerability")
 POST_CHECKS = ("credential", "overrun")
 

@@ -1,5 +1,6 @@
 """Changes of a standing's level. The caller holds the standing's lock."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -7,6 +8,9 @@ from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller
 from apps.trust.models import Standing
+
+# What higher apps do, in the same transaction, when an agent is demoted.
+demoted: list[Callable[[str], None]] = []
 
 
 def locked(agent_id: str, owner_id: int, task_type: str) -> Standing:
@@ -28,6 +32,8 @@ def move(
     change = standing.changes.create(
         before=before, after=level, cause=cause, run_id=run_id, facts=facts
     )
+    for hook in demoted if change.is_demotion else ():
+        hook(standing.agent_id)
     kind = "trust.demoted" if change.is_demotion else f"trust.{cause}"
     audit.record(
         kind,

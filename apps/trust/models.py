@@ -17,6 +17,8 @@ class Standing(models.Model):
     level = models.CharField(max_length=16, choices=Level, blank=True)
     # The tools that an earned level covers. Null for a level that was set, which covers all.
     tools = models.JSONField(null=True, blank=True)
+    # What the other tools had before it was earned. Empty for the agent's own level.
+    level_elsewhere = models.CharField(max_length=16, choices=Level, blank=True)
     # For `auto`: [tool, fingerprint, class] of the destructive calls that a person authorised.
     authorised = models.JSONField(default=list, blank=True)
     # The terms and evidence of the newest offer.
@@ -42,7 +44,7 @@ class Standing(models.Model):
             return agent.level
         if tool is None or self.tools is None or tool in self.tools:
             return self.level
-        return min(self.level, agent.level, key=scoring.rank)
+        return min(self.level, self.level_elsewhere or agent.level, key=scoring.rank)
 
 
 class Outcome(models.Model):

@@ -84,7 +84,10 @@ def _offer(standing: Standing, evidence: scoring.Evidence, level: str) -> dict[s
         "sample_size": evidence.runs,
         "prompts": sum(run["prompts"] for run in runs),
         "prompts_saved": sum(run["routine_prompts"] for run in runs),
-        "tools": sorted({tool for run in runs for tool in run["tools"]}),
+        "tools": sorted(
+            {tool for run in runs for tool in run["tools"]} | {*(standing.tools or [])}
+        ),
+        "runs_without_calls": sum(not run["tools"] and not run["prompts"] for run in runs),
         "authorise": [list(call) for call in sorted(proven)] if level == "auto" else [],
     }
 
@@ -101,8 +104,17 @@ class Promotion(Handler[Standing]):
         if approval.status != Status.APPROVED:
             hold_off(standing)
             return
-        tools = sorted({*offer["tools"], *(standing.tools or [])})
-        db.change(standing, tools=tools, authorised=offer["authorise"], vouched_for=False)
+        elsewhere = standing.level
+        if standing.tools is not None:
+            below = standing.level_elsewhere or standing.agent.level
+            elsewhere = min(standing.level, below, key=scoring.rank)
+        db.change(
+            standing,
+            level_elsewhere=elsewhere,
+            tools=offer["tools"],
+            authorised=offer["authorise"],
+            vouched_for=False,
+        )
         levels.move(
             standing, offer["level"], "promoted", actor, by=actor.name, score=offer["score"]
         )

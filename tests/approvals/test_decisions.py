@@ -76,7 +76,7 @@ def test_an_urgent_request_escalates_once_and_then_expires(admin, run):
 
 def test_the_escalation_group_answers_only_what_has_escalated(admin, run, settings):
     settings.WISHUB_ESCALATION_GROUP = "on-call"
-    on_call = admin.new_person("viewer", groups=["on-call"])
+    on_call = admin.new_person("approver", groups=["on-call"])
     approval_id = run.propose("delete_file", A, priority="urgent")["approval_id"]
     assert on_call.answer(approval_id).status == 403
     with later(minutes=16):

@@ -91,9 +91,10 @@ def test_someone_in_two_groups_is_kept_for_where_they_are_needed():
 
 def test_a_rules_escalation_group_steps_in_when_it_is_late(admin, run, people):
     require(admin, CHAIN[1:], escalation_group="on-call")
-    on_call = admin.new_person("viewer", groups=["on-call"])
+    on_call = admin.new_person("approver", groups=["on-call"])
     approval_id = run.propose("refund", {"amount": 500}, priority="urgent")["approval_id"]
     assert on_call.answer(approval_id).status == 403
     with later(minutes=16):
         decisions.enforce_deadlines()
+    assert admin.new_person("operator", groups=["on-call"]).answer(approval_id).status == 403
     assert on_call.decide(approval_id)["status"] == "approved"

@@ -147,7 +147,15 @@ def test_a_link_can_lead_out_of_the_workspace_but_never_into_it():
 
 @pytest.mark.parametrize(
     ("command", "triggers"),
-    [("pytest -q", IRREVERSIBLE), ("git push -uf origin", OUTSIDE), ("echo 'open", OUTSIDE)],
+    [
+        ("pytest -q", IRREVERSIBLE),
+        ("git push -uf origin", OUTSIDE),
+        ("echo 'open", OUTSIDE),
+        ("ls && rm x", OUTSIDE),
+        ("ls $(rm x)", OUTSIDE),
+        ("ls\nrm x", OUTSIDE),
+        ("ls\n", IRREVERSIBLE),
+    ],
 )
 def test_a_program_is_destructive_whatever_its_tool_claims(command, triggers):
     assert risk(command=command).triggers == triggers

@@ -242,3 +242,13 @@ def test_a_suggestion_opens_as_a_form_and_keeps_to_the_amounts_that_were_approve
     assert "&lt;= 50</textarea>" in signed_in.get(link).text
     signed_in.post(link, dict(parse_qsl(link.partition("?")[2])) | {"enabled": "on"})
     assert [run.propose("refund", {"amount": n})["execute"] for n in (50, 51)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "text", ["%YAML 1.5\n---\nrules: []", "a: !!bool x", 'a: "\\UFFFFFFFF"', "[" * 9999]
+)
+def test_no_file_is_a_server_error(admin, text):
+    assert admin.request("PUT", "/rules/file", {"yaml": text}).refusal == (
+        400,
+        "invalid_rules_file",
+    )

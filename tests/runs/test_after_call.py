@@ -154,3 +154,42 @@ def test_the_stop_switch(admin, agent, run, whole_hub):
     assert admin.get(f"/trust/{agent.name}")["sample_size"] == (0 if whole_hub else 2)
     admin.delete(f"/halts?agent_id={switch.get('agent_id', '')}")
     assert agent.start_run(conversation="c").get()["status"] == "running"
+
+
+def test_an_agent_cannot_dismiss_bury_or_avoid_a_check(admin, agent):
+    run = agent.start_run(conversation="c")
+    first, second, late = (run.propose("read_file") for _ in range(3))
+    run.report(first, vulnerability="One", output=PLANTED)
+    run.report(second, vulnerability="Two")
+    run.finish()
+    run.report(late, vulnerability="Three")
+    (check,) = admin.pending(agent, "run_check")
+    assert [trip["facts"]["text"] for trip in check["details"]["trips"]] == ["One", "Two", "Three"]
+    assert agent.start_run(conversation="c").get()["flagged"]
+
+
+def test_handing_over_is_no_way_round_a_check(admin, agent, run):
+    action = run.propose("read_file")
+    agent.post(f"/runs/{run.id}/hand-over", reason="r")
+    run.report(action, vulnerability="One")
+    admin.decide(admin.pending(agent, "hand_over")[0]["approval_id"], "reject", comment="No.")
+    assert run.get()["status"] == "paused"
+
+
+def test_the_stop_switch_holds_an_undo_unless_a_person_confirmed_it_since(admin, run):
+    done, executing = (run.propose("add_note") for _ in range(2))
+    run.report(done, undo={"tool": "add_note"})
+    admin.post("/halts")
+    admin.control(run, "rollback")
+    confirmed, unseen = run.report(executing, undo={"tool": "add_note"})["messages"]
+    assert run.propose("add_note", key=confirmed["data"]["key"])["execute"]
+    assert not run.propose("add_note", key=unseen["data"]["key"])["execute"]
+    admin.delete("/halts")
+    assert run.propose("add_note", key=unseen["data"]["key"])["execute"]
+
+
+def test_a_reported_vulnerability_repeats_no_secret(admin, run):
+    action = run.propose("add_note", {"password": "Zq8vT3mLx91Kp"})
+    admin.decide(action["approval_id"])
+    run.report(run.repeat(action), vulnerability="It took Zq8vT3mLx91Kp")
+    assert "Zq8vT3mLx91Kp" not in str(admin.get("/audit"))

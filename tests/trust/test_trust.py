@@ -193,3 +193,32 @@ def test_thin_evidence_brings_a_spot_check_that_holds_nothing_up(admin, agent, w
     assert agent.start_run().propose("add_note")["execute"]
     admin.post(f"/runs/{check['details']['run_id']}/review", rating=5)
     assert admin.pending(agent, "spot_check") == []
+
+
+@pytest.mark.parametrize(("own", "by_hand"), [("confirm", "approve"), ("approve", "confirm")])
+def test_a_promotion_leaves_other_tools_where_they_were(admin, agent, work, own, by_hand):
+    admin.patch(f"/agents/{agent.name}", level=own)
+    admin.put(f"/trust/{agent.name}", level=by_hand)
+    work(10, tool="delete_file", rating=5)
+    accept(admin, agent)
+    assert agent.start_run().propose("add_note")["level"] == by_hand
+
+
+def test_an_offer_says_how_many_runs_did_nothing(admin, agent, work):
+    work(3, rating=5)
+    work(7, tool=None)
+    assert admin.pending(agent, "promotion")[0]["details"]["runs_without_calls"] == 7
+
+
+def test_a_demotion_ends_the_agents_grants(admin, agent, work):
+    admin.patch(f"/agents/{agent.name}", level="confirm")
+    run = agent.start_run()
+    admin.decide(run.propose("refund", {"amount": 5})["approval_id"], grant={"hours": 9})
+    work(tool=None, rating=1)
+    assert not run.propose("refund", {"amount": 5})["execute"]
+
+
+def test_an_agent_can_be_kept_to_its_task_types(admin, agent):
+    admin.patch(f"/agents/{agent.name}", task_types=["general"])
+    assert agent.start_run().get()["task_type"] == "general"
+    assert agent.request("POST", "/runs", {"title": "T", "task_type": "General"}).status == 403

@@ -25,6 +25,7 @@ class Migration(migrations.Migration):
                 ("capabilities", models.JSONField(blank=True, default=list)),
                 ("max_concurrent_tasks", models.PositiveIntegerField(default=1)),
                 ("may_name_owner", models.BooleanField(default=False)),
+                ("task_types", models.JSONField(blank=True, default=list)),
                 ("workspaces", models.JSONField(blank=True, default=list)),
                 (
                     "level",

@@ -88,8 +88,8 @@ def changes_in(request: HttpRequest) -> dict[str, Any]:
     # A hidden "false" precedes each checkbox, and the last value counts.
     given = filled(form, "agent_name", "level", "observe", "may_name_owner", "is_active")
     given = {name: value for name, value in given.items() if value != form.get(f"was:{name}")}
-    if "workspaces" in form:
-        folders = lines(str(form["workspaces"]))
-        if "was:workspaces" not in form or folders != lines(str(form["was:workspaces"])):
-            given["workspaces"] = folders
+    for name in {"workspaces", "task_types"} & form.keys():
+        entries = lines(str(form[name]))
+        if f"was:{name}" not in form or entries != lines(str(form[f"was:{name}"])):
+            given[name] = entries
     return parse(AgentChange, given)

@@ -41,7 +41,7 @@ def inspect(action: Action, result: checks.Result, passage: str) -> None:
 
 def _trip(action: Action, trips: list[checks.Trip]) -> None:
     run, codes = action.run, {trip.code for trip in trips}
-    facts = {"action_id": str(action.pk), "trips": [asdict(trip) for trip in trips]}
+    facts: dict[str, Any] = {"action_id": str(action.pk), "trips": [asdict(trip) for trip in trips]}
     with translation.override("en"):
         why = " ".join(checks.sentence(asdict(trip)) for trip in trips)
     stream.record("run.tripped", run, SYSTEM, facts | {"text": why})
@@ -52,11 +52,14 @@ def _trip(action: Action, trips: list[checks.Trip]) -> None:
         )
     if action.level == Level.AUTO and codes.intersection(checks.POST_CHECKS) and run.is_open:
         rollback.start(run, SYSTEM, why)
-        _ask(control.RUN_CHECK, run, "Stopped and rolled back", why, facts | {"rolled_back": True})
-    elif run.status in (RunStatus.RUNNING, RunStatus.PAUSED):
-        if run.status == RunStatus.RUNNING:
-            lifecycle.move("run.paused", run, RunStatus.PAUSED, SYSTEM, why)
-        _ask(control.RUN_CHECK, run, "Paused by a check", why, facts)
+        facts["rolled_back"] = True
+    elif run.status == RunStatus.RUNNING:
+        lifecycle.move("run.paused", run, RunStatus.PAUSED, SYSTEM, why)
+    # Asked whatever the run's status, or an agent could avoid it by finishing before it reports.
+    if earlier := approval_selectors.pending(kind=control.RUN_CHECK, run_id=run.pk).first():
+        new = [trip for trip in facts["trips"] if trip not in earlier.record["trips"]]
+        facts["trips"], why = (earlier.record["trips"] + new)[:20], earlier.summary
+    _ask(control.RUN_CHECK, run, "A check tripped", why, facts)
 
 
 def _ask(kind: str, run: Run, title: str, summary: str, record: dict[str, Any]) -> None:

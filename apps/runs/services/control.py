@@ -8,13 +8,14 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent
+from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.models import Status
 from apps.core import db
-from apps.core.access import Caller, Role
+from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.policy.verdict import Outcome
-from apps.runs import selectors
+from apps.runs import checks, selectors
 from apps.runs.models import OPEN, UNCLAIMED, ActionStatus, Message, Run, RunStatus
 from apps.runs.services import gate, judging, lifecycle, messages, rollback, stream
 
@@ -31,7 +32,7 @@ COMMANDS = (
     "hand_back",
 )
 # The kinds of request that a command can answer.
-HAND_OVER, RUN_CHECK, INJECTION = "hand_over", "run_check", "injection"
+HAND_OVER, RUN_CHECK, INJECTION = "hand_over", checks.KIND, "injection"
 
 # The live view renews it every ten seconds while it is visible and in use.
 _WATCH = timedelta(seconds=25)
@@ -140,7 +141,10 @@ def hand_back(run: Run, actor: Caller, note: str) -> None:
     data = {"calls": calls}
     messages.send(run, Message.Kind.HAND_BACK, actor, text=note, data=data, known=secrets)
     lifecycle.move("run.handed_back", run, RunStatus.RUNNING, actor, note, taken_over_at=None)
-    gate.judge_held(run)
+    if approval_selectors.pending(kind=RUN_CHECK, run_id=run.pk).exists():
+        lifecycle.move("run.paused", run, RunStatus.PAUSED, SYSTEM, "A check tripped.")
+    else:
+        gate.judge_held(run)
 
 
 @db.atomic()

@@ -18,7 +18,7 @@ from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict
 from apps.policy.verdict import Outcome, Verdict
 from apps.runs import selectors
-from apps.runs.models import UNCLAIMED, Action, ActionStatus, Run, RunStatus
+from apps.runs.models import UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
 from apps.runs.services import judging, stream
 from apps.safety import storage
 
@@ -220,7 +220,11 @@ def _claim(action: Action, claim: str, actor: Caller) -> None:
 def _is_its_turn(action: Action) -> bool:
     if action.is_undo:
         ahead = action.run.actions.filter(created_at__lt=action.created_at, status__in=UNCLAIMED)
-        return not ahead.exists()
+        halts = Halt.objects.filter(agent_id__in=["", action.agent_id])
+        if action.decided_by:
+            # Rolling back is part of dealing with an incident, so a yes given since then counts.
+            halts = halts.filter(created_at__gt=action.created_at)
+        return not ahead.exists() and not halts.exists()
     by_hand = bool(action.called_by) and action.run.status == RunStatus.TAKEN_OVER
     return by_hand or action.run.status == RunStatus.RUNNING
 

@@ -19,7 +19,7 @@ from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated
 from apps.policy import grants
-from apps.runs import outputs, selectors
+from apps.runs import checks, outputs, selectors
 from apps.runs.models import OPEN, UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
 from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
@@ -50,6 +50,9 @@ def start(
     if halt := Halt.objects.filter(agent_id__in=["", agent.pk]).first():
         message = f"{halt.thrown_by} has stopped all runs until further notice. {halt.reason}"
         raise Conflict(message.strip(), code="halted")
+    if agent.task_types and task_type not in agent.task_types:
+        raise Forbidden(f"This agent is limited to the task types {', '.join(agent.task_types)}.")
+    earlier = agent.runs.filter(conversation=conversation).first() if conversation else None
     run = Run.objects.create(
         agent=agent,
         owner=_owner(agent, owner),
@@ -57,6 +60,8 @@ def start(
         task_type=task_type,
         key=key,
         conversation=conversation,
+        # The model still has the passage in its context.
+        flagged=earlier.flagged if earlier else "",
     )
     facts = {"title": run.title, "owner": run.owner.username, "level": run.level}
     stream.record("run.started", run, actor, facts)
@@ -127,13 +132,17 @@ def end(
             stream.record_action("action.unknown", action, actor)
         else:
             gate.end_unrun(action, ActionStatus.CANCELLED, actor, why)
-    for approval in db.locked(approval_selectors.pending(run_id=run.pk)):
+    requests = approval_selectors.pending(run_id=run.pk)
+    if actor.type != "person":
+        # A tripped check is for a person to dismiss.
+        requests = requests.exclude(kind=checks.KIND)
+    for approval in db.locked(requests):
         approvals.close(approval, Status.CANCELLED, actor=actor, comment=why)
     blocks = status == RunStatus.STOPPED and bool(run.conversation)
     move(f"run.{status}", run, status, actor, reason, blocks_conversation=blocks, **changes)
-    grants.end_with_run(run.pk)
     if counts:
         evidence.record(run)
+    grants.end_with_run(run.pk)
 
 
 def move(

@@ -63,7 +63,7 @@ def report(
             cost=cost,
             estimate=action.estimated_cost,
             coverage=coverage,
-            vulnerability=storage.hide(vulnerability),
+            vulnerability=storage.hide(vulnerability, action.run.secrets() | action.secrets()),
         )
         after_call.inspect(action, result, findings.get(safety.Category.injection, ""))
     return action

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
+from apps.core import db
 from apps.core.access import Caller
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Message, Run, RunStatus
 from apps.runs.services import gate, judging, lifecycle, messages, stream
@@ -53,6 +54,8 @@ def start(
             lasting.append(done)
             continue
         if actor.type == "person" and (confirmed is None or done.pk in confirmed):
+            if undo.approval is None:
+                db.change(undo, decided_by=actor.name)
             gate.answer_as(actor, undo)
         data = call | {"key": undo.key, "undoes": str(done.pk)}
         messages.send(run, Message.Kind.UNDO, actor, data=data, known=undo.secrets())

@@ -37,6 +37,19 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("tools", models.JSONField(blank=True, null=True)),
+                (
+                    "level_elsewhere",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("approve", "Approve"),
+                            ("supervise", "Supervise"),
+                            ("confirm", "Confirm"),
+                            ("auto", "Auto"),
+                        ],
+                        max_length=16,
+                    ),
+                ),
                 ("authorised", models.JSONField(blank=True, default=list)),
                 ("offer", models.JSONField(blank=True, default=dict)),
                 ("finished_runs", models.PositiveIntegerField(default=0)),
