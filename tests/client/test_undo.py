@@ -98,18 +98,20 @@ def test_a_rollback_is_served_when_the_block_fails_for_its_own_reasons(client, d
     assert tools.ran == ["+a", "-a"]
 
 
-def test_a_rollback_during_a_call_is_served_once_it_returns(client, desk, tools):
+def test_a_rollback_during_a_call_asks_about_that_calls_undo(client, desk, tools, later):
     tools.during = lambda name: name == "b" and desk.control("rollback")
 
-    with client.run("Add"):
-        tools.add("a")
-        tools.add("b")
+    def work():
+        with client.run("Add"):
+            tools.add("a")
+            tools.add("b")
 
-    assert tools.ran[:2] == ["+a", "+b"]
-    assert "-a" in tools.ran
-    desk.control("rollback")
-    client.serve_undos()
-    assert sorted(tools.ran[2:]) == ["-a", "-b"]
+    working = later(work)
+    eventually(lambda: tools.ran == ["+a", "+b", "-a"])
+    desk.decide(desk.pending(), "approve")
+    working.result(60)
+
+    assert tools.ran == ["+a", "+b", "-a", "-b"]
 
 
 def test_calls_outside_any_run_are_rolled_back_by_the_next_one(client, desk, tools):
