@@ -67,6 +67,8 @@ class Tool(models.Model):
     verified_by = models.CharField(max_length=150, blank=True)
     verified_at = models.DateTimeField(null=True, blank=True)
     overrides = models.JSONField(default=dict, blank=True)
+    # Which arguments are commands, SQL or paths, where a person corrected the hub's guess.
+    argument_kinds = models.JSONField(default=dict, blank=True)
     auto_classes = models.JSONField(default=list, blank=True)
     # Kept after a change, so that the next review can show the difference.
     last_verified_definition = ExactJSONField(null=True, blank=True)

@@ -74,6 +74,8 @@ class Run(models.Model):
     plan = models.JSONField(default=list, blank=True)
     output = ExactJSONField(null=True, blank=True)
     summary = models.CharField(max_length=200, blank=True)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
     last_seq = models.PositiveIntegerField(default=0)
     # These save the gate two queries for what is nearly never there.
     has_messages = models.BooleanField(default=False)
@@ -151,6 +153,8 @@ class Action(models.Model):
     confidence = models.FloatField(null=True, blank=True)
     rationale = models.TextField(blank=True)
     declared_risk = ExactJSONField(default=dict)
+    # The folder that its relative paths and commands start from, if the agent knows it.
+    cwd = models.TextField(blank=True)
     # Where its paths really lead. Only the gate reads them, so there is no masked copy.
     sealed_paths = models.TextField(blank=True)
     priority = models.CharField(max_length=16, choices=Priority, default=Priority.NORMAL)

@@ -18,6 +18,7 @@ class CallOptions(TypedDict, total=False):
     priority: Priority
     timeout_seconds: int
     risk: dict[str, int]
+    cwd: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,11 +44,25 @@ class EventQuery(PageQuery):
     after = Count(default=0)
 
 
+class Usage(Input):
+    input_tokens = Count(max_value=10**9, default=0)
+    output_tokens = Count(max_value=10**9, default=0)
+    model = serializers.CharField(max_length=200, required=False)
+
+
 class NoteInput(Input):
     kind = Choice(NOTES)
     text = Report(required=False)
     progress = Number(min_value=0, max_value=1, required=False)
     data = Anything(required=False)  # type: ignore[assignment]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs["kind"] == "usage":
+            usage = Usage(data=attrs.get("data") or {})
+            if not usage.is_valid():
+                raise serializers.ValidationError({"data": usage.errors})
+            attrs["data"] = dict(usage.validated_data)
+        return attrs
 
 
 class FinishInput(Input):
@@ -113,6 +127,9 @@ class ActionInput(Deadline):
     confidence = Number(min_value=0, max_value=1, required=False)
     rationale = Report(required=False, max_length=100_000)
     risk = DeclaredRisk(source="declared_risk", required=False)
+    cwd = serializers.CharField(
+        max_length=4096, required=False, trim_whitespace=False, help_text="Where the tool runs."
+    )
     resolved_paths = Object(required=False, help_text="Where each path really leads.")
 
     def validate_resolved_paths(self, paths: dict[str, Any]) -> dict[str, Any]:

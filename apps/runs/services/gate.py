@@ -89,7 +89,7 @@ def draft(
     action.request_digest = crypto.digest([tool, arguments])
     known = run.secrets()
     known |= action.keep_arguments(arguments, known)
-    action.rationale = storage.hide(action.rationale, known)
+    action.rationale, action.cwd = storage.hide([action.rationale, action.cwd], known)
     if resolved_paths:
         action.sealed_paths = storage.seal(resolved_paths, context=action.context)
     return action

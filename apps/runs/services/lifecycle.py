@@ -24,7 +24,7 @@ from apps.runs.models import OPEN, UNCLAIMED, Action, ActionStatus, Halt, Run, R
 from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
 
-NOTES = ("step", "reasoning", "plan", "evidence", "checkpoint", "log")
+NOTES = ("step", "reasoning", "plan", "evidence", "checkpoint", "log", "usage")
 
 
 @db.atomic()
@@ -91,6 +91,9 @@ def report(
         run = selectors.locked_run(actor, run_id)
         require_open(run)
         stream.note_contact(run, actor)
+        if kind == "usage":
+            changes["input_tokens"] = run.input_tokens + data["input_tokens"]
+            changes["output_tokens"] = run.output_tokens + data["output_tokens"]
         stream.record(kind, run, actor, note, about="note", **changes)
     return run
 
