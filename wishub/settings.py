@@ -73,6 +73,7 @@ INSTALLED_APPS = [
     "apps.trust",
     "apps.notifications",
     "apps.runs",
+    "apps.hooks",
     "apps.insights",
     "apps.dashboard",
 ]

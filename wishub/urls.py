@@ -11,6 +11,7 @@ api: list[URLPattern | URLResolver] = [
     path("", include("apps.policy.api")),
     path("", include("apps.trust.api")),
     path("", include("apps.notifications.api")),
+    path("", include("apps.hooks.api")),
     path("", include("apps.insights.api")),
     path("", include("apps.agents.api")),
     path("", include("apps.accounts.api")),

@@ -10,7 +10,11 @@ from apps.core.access import Caller, Role
 from apps.core.rows import Lookup
 from apps.runs.models import Action, Run
 
+# Starts the name of a conversation that is seen through a hook, which cannot call tools itself.
+HOOKED = "hook:"
+
 _RUN = Lookup(Run, "id = %s")
+_CONVERSATION = Lookup(Run, "agent_id = %s AND conversation = %s ORDER BY created_at DESC LIMIT 20")
 _LOCK_RUN = Lookup(Run, "id = %s", lock=True)
 _LOCK_RUN_OF_ACTION = Lookup(Run, "id = (SELECT run_id FROM runs_action WHERE id = %s)", lock=True)
 _ACTION = Lookup(Action, "id = %s")
@@ -52,6 +56,11 @@ def bare_run(actor: Caller, run_id: UUID) -> Run:
 
 def locked_run(actor: Caller, run_id: UUID | None) -> Run:
     return _reachable(_LOCK_RUN.first(run_id), actor, Run)
+
+
+def conversation(agent: Caller, name: str) -> list[Run]:
+    """Its latest runs, newest first."""
+    return _CONVERSATION.all(agent.name, name)
 
 
 def actions(reader: Caller, **filters: Any) -> QuerySet[Action]:

@@ -29,7 +29,7 @@ ALLOWED = [
     ({"admin"}, "rules.create rules.change rules.delete rules.apply rules.preview trust.set_level"),
     ({"admin"}, "channels.list channels.add channels.change channels.remove channels.test"),
     ({"admin"}, "deliveries.list deliveries.retry"),
-    ({"own", "other"}, "runs.start"),
+    ({"own", "other"}, "runs.start hooks.claude_code"),
     ({"own"}, "runs.report runs.finish runs.ask runs.hand_over runs.messages runs.acknowledge"),
     ({"own"}, "actions.propose actions.result actions.withdraw"),
 ]

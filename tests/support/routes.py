@@ -112,6 +112,19 @@ class World:
                 "cost": 1,
                 "undo": {"tool": "t", "arguments": {"a": 1}},
             },
+            "hooks.claude_code": {
+                "event": {
+                    "hook_event_name": "PreToolUse",
+                    "session_id": "s",
+                    "cwd": "/work",
+                    "tool_name": "Read",
+                    "tool_input": {"file_path": "/a"},
+                    "tool_use_id": "t",
+                },
+                "resolved_paths": {"/a": "/b"},
+                "waiting_for": action["action_id"],
+                "withdraw": False,
+            },
             "actions.withdraw": {"claim": "c"},
             "actions.resolve": {"happened": True},
             "approvals.decide": {

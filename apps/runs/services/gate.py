@@ -15,7 +15,7 @@ from apps.approvals.handlers import Terms
 from apps.approvals.models import Audience, Status
 from apps.core import crypto, db, rows, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
-from apps.core.errors import Conflict
+from apps.core.errors import Conflict, Invalid
 from apps.policy.verdict import Outcome, Verdict
 from apps.runs import selectors
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
@@ -23,6 +23,7 @@ from apps.runs.services import judging, stream
 from apps.safety import storage
 
 KIND = "action"
+_HOOK_ONLY = "This agent is connected by a hook, which can hold its calls but cannot make any."
 
 
 def propose(
@@ -97,6 +98,15 @@ def draft(
 
 def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -> None:
     """Store a new action. With a claim, one that may run alone is claimed at once."""
+    hooked = action.run.conversation.startswith(selectors.HOOKED)
+    if hooked and action.called_by:
+        raise Invalid(f"{_HOOK_ONLY} Hand the run back with a note instead.", code="call_refused")
+    if hooked and action.is_undo:
+        action.status, action.finished_at = ActionStatus.DENIED, timezone.now()
+        action.comment = _HOOK_ONLY
+        rows.insert(action)
+        stream.record_action("action.proposed", action, actor, **stream.terms_of(action))
+        return
     if verdict.outcome not in (Outcome.RUN, Outcome.DENY) and not action.is_undo:
         # Held actions have no approval yet, but may all want one when their run resumes.
         held = Action.objects.filter(

@@ -200,7 +200,9 @@ def _idle() -> QuerySet[Run]:
     busy = Exists(Action.objects.filter(run=OuterRef("pk"), status=ActionStatus.EXECUTING))
     conversation = ~Q(conversation="") & quiet_for(settings.WISHUB_CONVERSATION_IDLE_SECONDS)
     waiting = Exists(approval_selectors.pending(run_id=OuterRef("pk")))
-    idle = (conversation & ~busy) | quiet_for(settings.WISHUB_RUN_IDLE_SECONDS)
+    # A hook hears nothing of a call that its user refused, so that one would seem to run for ever.
+    hooked = Q(conversation__startswith=selectors.HOOKED)
+    idle = (conversation & (hooked | ~busy)) | quiet_for(settings.WISHUB_RUN_IDLE_SECONDS)
     return Run.objects.filter(idle, ~waiting, status=RunStatus.RUNNING)
 
 
