@@ -110,18 +110,18 @@ def _apply(
         # The edit made it a matter for someone else, who now sees the new revision.
         if not eligibility.may_decide(actor, approval):
             return
-    if decision != "reject" and approval.takes_votes and not _vote(approval, actor, comment):
+    known = handler.secrets(subject) if comment else {}
+    is_vote = decision != "reject" and approval.takes_votes
+    if is_vote and not _vote(approval, actor, storage.hide(comment, known)):
         return
     status = Status.REJECTED if decision == "reject" else Status.APPROVED
-    services.close(approval, status, actor=actor, comment=comment)
+    services.close(approval, status, actor=actor, comment=comment, known=known)
     handler.settle(subject, approval, actor)
 
 
 def _vote(approval: Approval, actor: Caller, comment: str) -> bool:
     """Count a yes, and say whether it completes the last stage."""
-    vote = approval.votes.create(
-        voter=actor.name, stage=approval.stage, comment=storage.hide(comment)
-    )
+    vote = approval.votes.create(voter=actor.name, stage=approval.stage, comment=comment)
     services.record("approval.voted", approval, actor, stage=vote.stage, comment=vote.comment)
     if approval.votes.filter(stage=vote.stage).count() < approval.current_stage["quorum"]:
         return False

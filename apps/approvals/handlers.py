@@ -49,6 +49,10 @@ class Handler(ABC, Generic[Subject]):
     def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
         """What a person needs in order to decide, with secrets masked."""
 
+    def secrets(self, subject: Subject) -> dict[str, str]:
+        """Those that a comment on this subject might repeat, by their masks."""
+        return {}
+
     def edit(
         self, subject: Subject, approval: Approval, arguments: dict[str, Any], actor: Caller
     ) -> Terms | None:

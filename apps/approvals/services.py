@@ -75,9 +75,16 @@ def ask(why: str, approval: Approval, actor: Caller, **data: Any) -> None:
         hook(approval, why)
 
 
-def close(approval: Approval, status: Status, *, actor: Caller, comment: str = "") -> None:
+def close(
+    approval: Approval,
+    status: Status,
+    *,
+    actor: Caller,
+    comment: str = "",
+    known: dict[str, str] | None = None,
+) -> None:
     """End a request without telling its handler."""
-    kept = storage.protect(comment, context=f"approval/{approval.pk}")
+    kept = storage.protect(comment, context=f"approval/{approval.pk}", known=known)
     db.change(
         approval,
         status=status,

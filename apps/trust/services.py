@@ -29,8 +29,8 @@ def record_outcome(agent_id: str, owner_id: int, task_type: str, **run: Any) -> 
 
 
 @db.atomic()
-def review(*, actor: Caller, run_id: UUID, **given: Any) -> Outcome:
-    """Rate a finished run. A later review replaces the fields that it gives."""
+def review(*, actor: Caller, run_id: UUID, secrets: dict[str, str], **given: Any) -> Outcome:
+    """Rate a finished run, whose `secrets` stay masked. A later review replaces what it gives."""
     actor.require(Role.OPERATOR)
     if not given:
         raise Invalid(_("Give a rating, a quality or a comment."))
@@ -39,7 +39,7 @@ def review(*, actor: Caller, run_id: UUID, **given: Any) -> Outcome:
         raise Conflict(_("Only a run that has ended can be rated."), code="run_not_ratable")
     outcome = standing.outcomes.get(pk=run_id)
     for name, value in given.items():
-        setattr(outcome, name, storage.hide(value) if name == "comment" else value)
+        setattr(outcome, name, storage.hide(value, secrets) if name == "comment" else value)
     outcome.reviewed_by = actor.name
     outcome.work_out()
     outcome.save()

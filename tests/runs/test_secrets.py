@@ -41,6 +41,22 @@ def test_a_secret_is_stored_only_encrypted_wherever_it_is_sent(admin, agent):
     assert run.get()["messages"][0]["text"] == said
 
 
+def test_a_comment_that_repeats_a_password_is_masked(admin, agent, run):
+    password = "tulip-harbour"
+    admin.post("/rules", name="Two eyes", effect="approve", tool="refund", stages=[{"quorum": 2}])
+    action = run.propose("refund", {"amount": 1, "password": password})
+    asked = agent.post(f"/runs/{run.id}/questions", key="q", question="Which one?")
+    said = f"{password} is the old one"
+    admin.decide(action["approval_id"], comment=said)
+    admin.new_person("approver").decide(action["approval_id"], comment=said)
+    admin.decide(asked["approval_id"], comment=said)
+    assert agent.post(f"/runs/{run.id}/questions", key="q", question="Which one?")["answer"] == said
+    run.finish()
+    admin.post(f"/runs/{run.id}/review", comment=said)
+
+    assert [row for row in everything_stored() if password in row] == []
+
+
 def test_an_output_that_echoes_a_password_is_masked(admin, run):
     action = run.propose("refund", {"amount": 1, "password": "hunter2"})
     admin.decide(action["approval_id"])

@@ -14,8 +14,7 @@ from apps.runs.api import inputs
 from apps.runs.api.policy import ThrowInput
 from apps.runs.models import Message, RunStatus
 from apps.runs.services import control as controls
-from apps.runs.services import halts, messages, results, rollback
-from apps.trust import services as trust
+from apps.runs.services import evidence, halts, messages, results, rollback
 from apps.trust.models import Outcome
 from apps.trust.serializers import ReviewInput
 
@@ -96,7 +95,7 @@ def roll_back(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpRespons
 @page(Role.OPERATOR, methods="POST")
 def review(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
     given = parse(ReviewInput, filled(request.POST, "rating", "comment"))
-    trust.review(actor=caller, run_id=run_id, **given)
+    evidence.review(actor=caller, run_id=run_id, **given)
     return stay(request, reverse("run", args=[run_id]))
 
 

@@ -7,8 +7,7 @@ from apps.core.serializers import WaitQuery, page_of, present, present_page
 from apps.runs import replies, selectors
 from apps.runs import serializers as shapes
 from apps.runs.api import inputs
-from apps.runs.services import control, lifecycle, messages, questions, rollback
-from apps.trust import services as trust
+from apps.runs.services import control, evidence, lifecycle, messages, questions, rollback
 from apps.trust.serializers import ReviewInput, ReviewOutput
 
 READERS = (Role.VIEWER, AGENT)
@@ -75,8 +74,7 @@ class ReviewView(View):
     @route("runs.review", who=Role.OPERATOR, body=ReviewInput, returns=ReviewOutput)
     def post(self, caller: Caller, run_id: UUID, **review: Any) -> Any:
         """Rate a run that has ended."""
-        run = selectors.run(caller, run_id)
-        return present(ReviewOutput, trust.review(actor=caller, run_id=run.pk, **review))
+        return present(ReviewOutput, evidence.review(actor=caller, run_id=run_id, **review))
 
 
 class WatchView(View):

@@ -10,11 +10,11 @@ from django.utils import translation
 from apps.agents.models import Level
 from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
-from apps.approvals.handlers import Handler, Terms
+from apps.approvals.handlers import Terms
 from apps.approvals.models import Approval, Audience, Status
 from apps.core import db
 from apps.core.access import SYSTEM, Caller
-from apps.runs import checks, selectors
+from apps.runs import checks
 from apps.runs.models import Action, Run, RunStatus
 from apps.runs.services import control, lifecycle, rollback, stream
 from apps.trust import services as trust
@@ -71,11 +71,8 @@ def _ask(kind: str, run: Run, title: str, summary: str, record: dict[str, Any]) 
         approvals.open_request(kind, terms, actor=SYSTEM, **about)
 
 
-class _AboutResult(Handler[Run]):
+class _AboutResult(control.AboutRun):
     """Approving lets the run go on, and rejecting stops it. Silence leaves it as it is."""
-
-    def lock(self, approval: Approval) -> Run:
-        return selectors.locked_run(SYSTEM, approval.run_id)
 
     def settle(self, subject: Run, approval: Approval, actor: Caller) -> None:
         if subject.is_open and approval.status == Status.REJECTED:

@@ -10,7 +10,8 @@ from django.utils.translation import gettext as _
 from apps.agents.models import Agent
 from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
-from apps.approvals.models import Status
+from apps.approvals.handlers import Handler
+from apps.approvals.models import Approval, Status
 from apps.core import db
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
@@ -36,6 +37,16 @@ HAND_OVER, RUN_CHECK, INJECTION = "hand_over", checks.KIND, "injection"
 
 # The live view renews it every ten seconds while it is visible and in use.
 _WATCH = timedelta(seconds=25)
+
+
+class AboutRun(Handler[Run]):
+    """The base of the requests whose subject is a run."""
+
+    def lock(self, approval: Approval) -> Run:
+        return selectors.locked_run(SYSTEM, approval.run_id)
+
+    def secrets(self, subject: Run) -> dict[str, str]:
+        return subject.secrets()
 
 
 @db.atomic()

@@ -1,8 +1,14 @@
 """Turns a run that has ended into evidence for its agent's trust."""
 
+from typing import Any
+from uuid import UUID
+
 from apps.approvals.models import Status
+from apps.core.access import Caller
+from apps.runs import selectors
 from apps.runs.models import Action, Run, RunStatus
 from apps.trust import services as trust
+from apps.trust.models import Outcome
 from apps.trust.promotions import Calls
 
 
@@ -39,6 +45,11 @@ def record(run: Run) -> None:
         coverage=run.memory.get("coverage"),
         calls=calls,
     )
+
+
+def review(*, actor: Caller, run_id: UUID, **given: Any) -> Outcome:
+    secrets = selectors.run(actor, run_id).secrets()
+    return trust.review(actor=actor, run_id=run_id, secrets=secrets, **given)
 
 
 _DECIDED = (Status.APPROVED, Status.REJECTED)

@@ -5,10 +5,10 @@ from typing import Any
 from uuid import UUID
 
 from apps.approvals import services as approvals
-from apps.approvals.handlers import Handler, Terms
+from apps.approvals.handlers import Terms
 from apps.approvals.models import Approval, Audience, Priority, Status
 from apps.core import crypto, db
-from apps.core.access import AGENT, SYSTEM, Caller
+from apps.core.access import AGENT, Caller
 from apps.core.errors import Conflict
 from apps.runs import selectors
 from apps.runs.models import Question, Run, RunStatus
@@ -68,12 +68,7 @@ def _open(kind: str, run: Run, actor: Caller, title: str, **request: Any) -> App
     )
 
 
-class _AboutRun(Handler[Run]):
-    def lock(self, approval: Approval) -> Run:
-        return selectors.locked_run(SYSTEM, approval.run_id)
-
-
-class QuestionApproval(_AboutRun):
+class QuestionApproval(control.AboutRun):
     wants_answer = True
 
     def settle(self, subject: Run, approval: Approval, actor: Caller) -> None:
@@ -87,7 +82,7 @@ class QuestionApproval(_AboutRun):
         return {q.approval_id: {"question": q.text, "options": q.options} for q in asked}
 
 
-class HandOverApproval(_AboutRun):
+class HandOverApproval(control.AboutRun):
     def settle(self, subject: Run, approval: Approval, actor: Caller) -> None:
         if approval.status == Status.APPROVED:
             control.take_over(subject, actor, approval.comment or subject.reason)
