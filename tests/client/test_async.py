@@ -89,3 +89,10 @@ async def test_a_call_by_hand_runs_on_the_agent_s_own_loop(agent, desk):
 
     assert note == "Yours"
     assert ran == [("by hand", asyncio.get_running_loop())]
+
+
+async def test_token_use_reaches_the_run(agent, desk):
+    async with agent[0].run("Count") as run:
+        await run.usage(input_tokens=5, output_tokens=2)
+
+    assert (desk.run()["input_tokens"], desk.run()["output_tokens"]) == (5, 2)

@@ -372,3 +372,24 @@ def test_ctrl_c_withdraws_the_waiting_call(desk, spawn):
     assert "KeyboardInterrupt" in errors
     assert desk.get(f"/approvals/{approval['approval_id']}")["status"] == "cancelled"
     assert desk.run()["status"] == "failed"
+
+
+def test_token_use_adds_up(client, desk):
+    with client.run("Count") as run:
+        run.usage(input_tokens=100, output_tokens=7, model="small")
+        run.usage(input_tokens=20)
+
+    assert (desk.run()["input_tokens"], desk.run()["output_tokens"]) == (120, 7)
+
+
+def test_links_are_followed_from_the_calls_own_folder(client, desk, tools, later):
+    link = desk.workspace / "link"
+    with client.run("Erase") as run:
+        call = later(run.bind(tools.erase, cwd=str(desk.workspace)), Path("link"))
+        approval = desk.pending()
+        link.symlink_to(desk.workspace.parent)
+        desk.decide(approval, "approve")
+
+        with pytest.raises(Refused, match="symbolic link"):
+            call.result()
+    assert desk.actions()[0]["cwd"] == str(desk.workspace)

@@ -66,6 +66,12 @@ class AsyncRun(BaseRun):
         """Add a line to the run's history."""
         await self._core.event(AWAITING, self._state, "log", text)
 
+    async def usage(
+        self, *, input_tokens: int = 0, output_tokens: int = 0, model: str | None = None
+    ) -> None:
+        """Add the tokens of one model call to the run's totals."""
+        await self._core.usage(AWAITING, self._state, input_tokens, output_tokens, model)
+
     async def ask(
         self,
         question: str,

@@ -13,13 +13,16 @@ from ._run import RunState, without_none
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class ToolOptions(TypedDict, total=False):
-    name: str
-    description: str
+class Hints(TypedDict, total=False):
     read_only: bool
     destructive: bool
     idempotent: bool
     open_world: bool
+
+
+class ToolOptions(Hints, total=False):
+    name: str
+    description: str
     undo: Callable[..., dict[str, Any] | None]
     cost: Callable[..., float | None]
 

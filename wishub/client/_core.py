@@ -4,9 +4,11 @@ import atexit
 import contextlib
 import os
 import sys
+import threading
 import time
 import uuid
-from collections.abc import Sequence
+import weakref
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar, Token
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -19,7 +21,7 @@ from ._errors import HubError, RunEnded, refusal
 from ._link import Link
 from ._proposal import MIN_POLL_SECONDS, Proposal
 from ._records import Action, CallOptions, Json
-from ._run import ERRAND_SECONDS, POLL_SECONDS, RunState, without_none
+from ._run import ERRAND_SECONDS, POLL_SECONDS, RunState, usage_data, without_none
 from ._transport import log
 from ._values import clean_text, describe
 
@@ -28,18 +30,39 @@ if TYPE_CHECKING:
 
 
 class Core:
+    _all: "weakref.WeakSet[Core]" = weakref.WeakSet()
+    _all_lock = threading.Lock()
+
     def __init__(self, link: Link) -> None:
         self.link = link
         self.definitions = Definitions(link)
         self.tools: dict[str, Tool] = {}
         self._current: ContextVar[RunState | None] = ContextVar("wishub_run", default=None)
-        self._open: dict[RunState, Token[RunState | None]] = {}
+        self._open: dict[RunState, Token[RunState | None] | None] = {}
         self._stopped: RunState | None = None
         program = os.path.basename(sys.argv[0]) if sys.argv else ""
         title = program if program and not program.startswith("-") else "Python"
         self._loose_calls = Conversation(link, title, relative_paths=True)
         self._pid = os.getpid()
         self._closes_at_exit = False
+        with Core._all_lock:
+            Core._all.add(self)
+
+    @classmethod
+    def with_enclosing_run(cls) -> "list[Core]":
+        with cls._all_lock:
+            return [core for core in cls._all if core.enclosing_run()]
+
+    def enclosing_run(self) -> RunState | None:
+        return self._current.get()
+
+    @contextlib.contextmanager
+    def within(self, run: RunState) -> Iterator[None]:
+        token = self._current.set(run)
+        try:
+            yield
+        finally:
+            self._current.reset(token)
 
     def close(self, *, ok: bool = True) -> None:
         atexit.unregister(self._close_at_exit)
@@ -60,18 +83,26 @@ class Core:
         await self.definitions.announce(caller)
 
     async def enter(self, caller: Caller, title: str, fields: Json) -> RunState:
+        run = await self.start(caller, title, fields)
+        self._open[run] = self._current.set(run)
+        return run
+
+    async def start(self, caller: Caller, title: str, fields: Json) -> RunState:
+        """Open a run that encloses nothing yet. It ends with ``leave``."""
         await self.announce(caller)
         reply = await caller.result(submit_start(self.link, title, key=uuid.uuid4().hex, **fields))
         run = RunState(self.link, reply)
-        self._open[run] = self._current.set(run)
+        self._open[run] = None
         self._stopped = None
         return run
 
-    async def leave(self, caller: Caller, run: RunState, raised: BaseException | None) -> None:
+    async def leave(
+        self, caller: Caller, run: RunState, raised: BaseException | None, output: Any = None
+    ) -> None:
         ok = raised is None or (isinstance(raised, SystemExit) and not raised.code)
         try:
             if ok and not run.ended:
-                await self.finish(caller, run, ok=True)
+                await self.finish(caller, run, ok=True, output=output)
             elif raised is not None and not run.ended:
                 # The exception must not wait behind an outage or a person who has control.
                 ending = run.finish_in_background(ok=False, output=describe(raised))
@@ -86,20 +117,22 @@ class Core:
             if run.status == "stopped":
                 self._stopped = run
             with contextlib.suppress(ValueError):  # Entered in another task's context.
-                self._current.reset(self._open.pop(run))
+                if token := self._open.pop(run):
+                    self._current.reset(token)
 
     async def serve_undos(self, caller: Caller) -> int:
         await self.announce(caller)
         # A run whose block is still open may have tools at work, and serves its own as it leaves.
         own = {run.run_id for run in list(self._open)}
-        execute = partial(self._execute, caller)
+        execute = partial(self._execute, caller, None)
         return await undos.serve_ended(caller, self.link, execute, relative_paths=True, but_for=own)
 
     async def _roll_back(self, caller: Caller, run: RunState) -> None:
         if run.status == "stopped":
             await caller.wait(run.refresh(), ERRAND_SECONDS)
+        execute = partial(self._execute, caller, run)
         try:
-            await undos.serve(caller, run, partial(self._execute, caller), relative_paths=True)
+            await undos.serve(caller, run, execute, relative_paths=True)
         except HubError as error:
             log.warning("Could not finish the rollback: %s", error)
 
@@ -153,6 +186,11 @@ class Core:
         fields = without_none(text=text and clean_text(text), **fields)
         await run.request(caller, "runs.report", kind=kind, **fields)
 
+    async def usage(
+        self, caller: Caller, run: RunState, tokens_in: int, tokens_out: int, model: str | None
+    ) -> None:
+        await self.event(caller, run, "usage", None, data=usage_data(tokens_in, tokens_out, model))
+
     async def ask(
         self, caller: Caller, run: RunState, question: str, options: Sequence[str], **fields: Any
     ) -> str:
@@ -201,9 +239,12 @@ class Core:
         return reply
 
     async def _serve_calls_by_hand(self, caller: Caller, run: RunState) -> None:
-        await serve_calls_by_hand(caller, run, partial(self._execute, caller), relative_paths=True)
+        execute = partial(self._execute, caller, run)
+        await serve_calls_by_hand(caller, run, execute, relative_paths=True)
 
-    async def _execute(self, caller: Caller, action: Action) -> Json:
+    async def _execute(self, caller: Caller, run: RunState | None, action: Action) -> Json:
+        if run and (framework_tool := run.framework_tools.get(action.tool)):
+            return await framework_tool(caller, action.arguments)
         tool = self.tools.get(action.tool)
         if tool is None:
             return {"error": f"This agent has no function named {action.tool}."}

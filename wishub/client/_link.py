@@ -32,6 +32,9 @@ class Link:
         self._worker: _Worker | None = None
         self._errands: set[Future[None]] = set()
 
+    def is_same_agent(self, other: "Link") -> bool:
+        return (self.url, self._key) == (other.url, other._key)
+
     def check(self) -> None:
         """Called on first use, so that a module full of tools can be imported without a key."""
         if not self._key:

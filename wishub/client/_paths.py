@@ -7,17 +7,18 @@ from typing import Any
 MAX_PATH = 4096
 
 
-def resolve_links(arguments: Any, *, relative: bool) -> dict[str, str]:
+def resolve_links(arguments: Any, *, relative: bool, cwd: str = "") -> dict[str, str]:
     """Map each string that passes through a link to its real path.
 
     ``relative`` says that the tool resolves relative paths against this process's folder.
+    ``cwd`` names another folder for them.
     """
     links = {}
     for text in set(_strings(arguments)):
         if not text or len(text) > MAX_PATH:
             continue
         try:
-            path = os.path.expanduser(text)
+            path = os.path.join(cwd, os.path.expanduser(text))
             if relative or os.path.isabs(path):
                 real = os.path.realpath(path)
                 if real != os.path.abspath(path):

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from functools import partial
 
 from ._caller import Caller
 from ._errors import AlreadyStarted, HubError, Refused, refusal
@@ -36,8 +37,10 @@ class Proposal:
         self.reply: Json | None = None
         # A copy, so that the caller changing its own cannot change what was agreed to.
         self._arguments: Json = json.loads(encode(arguments))
-        self._relative_paths = relative_paths
-        self._links = resolve_links(self._arguments, relative=relative_paths)
+        self._resolve_links = partial(
+            resolve_links, self._arguments, relative=relative_paths, cwd=options.get("cwd", "")
+        )
+        self._links = self._resolve_links()
         self._claim = uuid.uuid4().hex
         self._body: Json = {
             "key": uuid.uuid4().hex,
@@ -161,7 +164,7 @@ class Proposal:
         """A yes was for the files that the paths led to when the call was judged."""
         if not self._waited:
             return
-        if resolve_links(self._arguments, relative=self._relative_paths) != self._links:
+        if self._resolve_links() != self._links:
             self.withdraw()
             raise Refused(
                 f"The call to {self.tool} was withdrawn: a symbolic link in its paths changed "

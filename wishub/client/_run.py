@@ -3,8 +3,9 @@
 import asyncio
 import threading
 import time
-from collections.abc import Container
+from collections.abc import Awaitable, Callable, Container
 from concurrent.futures import Future
+from contextvars import ContextVar
 from typing import Any
 
 from ._caller import Caller
@@ -15,10 +16,14 @@ from ._values import clean_text, reportable
 
 ENDED = ("succeeded", "failed", "stopped")
 POLL_SECONDS = 30
+MAX_MODEL_NAME = 200
 # How long a caller waits for an errand before leaving it to finish in the background.
 ERRAND_SECONDS = 3.0
 # What the hub puts before the operator's own words.
 _STOPPED = "The run was stopped."
+
+# Set by an adapter around one call, so that a parallel call cannot take the note about its edit.
+notes_of_call: ContextVar[list[Message] | None] = ContextVar("wishub_notes", default=None)
 
 
 class RunState:
@@ -37,6 +42,8 @@ class RunState:
         self._stop_reason = ""
         self._executing: dict[str, Future[None]] = {}
         self._reports: set[Future[None]] = set()
+        # What an adapter lends the run for calls by hand and undos. Each gives what to report.
+        self.framework_tools: dict[str, Callable[[Caller, Json], Awaitable[Json]]] = {}
         self.undoing = threading.Lock()
         self.absorb(reply)
 
@@ -97,6 +104,9 @@ class RunState:
         return self.link.errand("acknowledge a message", send())
 
     def tell(self, message: Message) -> None:
+        if (own := notes_of_call.get()) is not None:
+            own.append(message)
+            return
         with self._lock:
             self._messages.append(message)
 
@@ -211,6 +221,11 @@ class RunState:
 
 def without_none(**values: Any) -> Json:
     return {name: value for name, value in values.items() if value is not None}
+
+
+def usage_data(input_tokens: int, output_tokens: int, model: str | None) -> Json:
+    name = clean_text(model, MAX_MODEL_NAME) if model else None
+    return without_none(input_tokens=input_tokens, output_tokens=output_tokens, model=name)
 
 
 def _message(raw: Json) -> Message:

@@ -61,6 +61,12 @@ class Run(BaseRun):
         """Add a line to the run's history."""
         drive(self._core.event(BLOCKING, self._state, "log", text))
 
+    def usage(
+        self, *, input_tokens: int = 0, output_tokens: int = 0, model: str | None = None
+    ) -> None:
+        """Add the tokens of one model call to the run's totals."""
+        drive(self._core.usage(BLOCKING, self._state, input_tokens, output_tokens, model))
+
     def ask(
         self,
         question: str,

@@ -39,7 +39,9 @@ class Transport:
 
     async def request(self, topic: str, payload: Json) -> Json:
         """Repeating is safe: keys and claims make every request but a progress event idempotent."""
-        give_up, pause = None, 0.05
+        # Counted from now, so that a hub which accepts and stays silent gets only one attempt.
+        give_up = None if self._reached else time.monotonic() + self._patience()
+        pause = 0.05
         while True:
             try:
                 async with asyncio.timeout(payload.get("wait", 0) + REPLY_SECONDS):
