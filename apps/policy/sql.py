@@ -284,15 +284,15 @@ def _effects(statement: _Statement) -> list[Effect]:
 
 
 def _parse(statement: _Statement) -> Any:
-    import sqlglot
-
-    _silence()
-    for dialect in ("postgres", "mysql", "sqlite", "tsql"):
+    text = _spelling(statement)
+    for name in ("postgres", "mysql", "sqlite", "tsql"):
+        dialect, parser_class = _grammar(name)
+        parser = parser_class(dialect=dialect)
+        parser.steps_left = 10 * len(statement) + 100
         try:
-            # The cap on nodes also ends backtracking, which can take exponential time.
-            trees = sqlglot.parse(
-                _spelling(statement), read=dialect, max_nodes=4 * len(statement) + 50
-            )
+            trees = parser.parse(dialect.tokenize(text), text)
+        except _Unparsable:
+            raise
         except Exception:  # On odd input sqlglot raises more than its own errors.
             continue
         if len(trees) == 1 and trees[0] and all(n.key != "command" for n in trees[0].walk()):
@@ -301,9 +301,22 @@ def _parse(statement: _Statement) -> Any:
 
 
 @cache
-def _silence() -> None:
+def _grammar(name: str) -> tuple[Any, Any]:
+    from sqlglot import Dialect
+
     # Its warnings quote the statement.
     logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
+    dialect = Dialect.get_or_raise(name)
+    base: Any = dialect.parser_class
+
+    # sqlglot backtracks, for exponential time on `struct(struct(…`, and has no limit of its own.
+    def advance(parser: Any, times: int = 1) -> None:
+        parser.steps_left -= 1
+        if parser.steps_left < 0:
+            raise _Unparsable
+        base._advance(parser, times)
+
+    return dialect, type("BoundedParser", (base,), {"_advance": advance})
 
 
 def _explain(statement: _Statement) -> list[Effect]:
@@ -400,7 +413,7 @@ def _write(node: Any, words: list[str]) -> Effect | None:
 def _stores_elsewhere(node: Any) -> bool:
     if node.key == "engineproperty":
         return node.name.upper() not in ("INNODB", "MYISAM", "MEMORY")
-    return node.key == "locationproperty"
+    return bool(node.key == "locationproperty")
 
 
 def _named(verb: str, node: Any) -> str:
@@ -427,13 +440,15 @@ def _always(condition: Any) -> bool:
     """Whether a condition plainly does not depend on the row."""
     condition = condition.unnest()
     if condition.key in ("or", "and"):
-        return (any if condition.key == "or" else all)(map(_always, condition.flatten()))
+        parts = map(_always, condition.flatten())
+        return any(parts) if condition.key == "or" else all(parts)
     if condition.key in ("eq", "gte", "lte", "is") and condition.this == condition.expression:
         return True
     if condition.key in ("like", "ilike") and condition.expression.name == "%":
         return True
-    outside_subqueries = condition.walk(prune=lambda node: node.key == "select")
-    return condition.key != "exists" and all(node.key != "column" for node in outside_subqueries)
+    # Only under EXISTS does a subquery usually name the row.
+    nodes = condition.walk(prune=lambda node: node.key == "subquery")
+    return all(node.key != "column" for node in nodes)
 
 
 def _declared(nodes: list[Any]) -> Counter[str]:

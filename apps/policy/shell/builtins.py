@@ -9,7 +9,7 @@ from apps.policy.effects import Effect
 from apps.policy.shell import interpreters, options, places, variables
 from apps.policy.shell.calls import Call, Outcome
 from apps.policy.shell.places import ANYWHERE, either
-from apps.policy.shell.words import ANY_WORDS, Word
+from apps.policy.shell.words import Word
 
 _ACTIVATE = re.compile(r"(?:\./)?(\.?venv/bin/activate)")
 _STRICTNESS = re.compile(r"[-+][euxvE]*o?|pipefail|errexit|nounset|xtrace")
@@ -88,7 +88,7 @@ def _printf(call: Call) -> list[Effect]:
 
 def _test(call: Call) -> list[Effect]:
     """`-v` evaluates a subscript in its operand, and `[[ a -eq b ]]` both of its operands."""
-    evaluates = call.program != "[[" and any(ANY_WORDS in word.mask for word in call.args)
+    evaluates = call.program != "[[" and any(w.several and w.may_be_any_flag for w in call.args)
     for left, right in pairwise(call.args):
         may_be_v = left.text == "-v" or (call.program != "[[" and left.may_be_any_flag)
         evaluates |= may_be_v and (right.dynamic or "[" in right.text)

@@ -1,6 +1,7 @@
 """Programs that create, move and delete files."""
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -56,6 +57,11 @@ def _transfer(call: Call) -> list[Effect]:
     effect = replace(
         call.reading(words=sources), recursive=found.has("-r -R -a --recursive --archive")
     )
+    # This merges a folder's hidden files, .git among them, into the target.
+    if effect.recursive:
+        merges = found.has("-T --no-target-directory")
+        merged = [w.text for w in sources if merges or re.search(r"(?:^|/)\.\.?/*$", w.text)]
+        effect = replace(effect, unresolved=tuple(merged))
     moved = sources if call.program == "mv" else []
     return [call.doubting(changing(effect, call.where, edits=moved + written), found.odd)]
 

@@ -235,17 +235,15 @@ def _config(call: Call) -> Effect:
     if (asks or one_key) and not found.odd:
         return call.reading(words=found.values("-f --file"))
     scopes = options.among(call.args, "--global --system")
-    effect = _changes(call, Harm.DESTROYS, *scopes, "KEY=")
+    key = next((w.text for w in found.operands if w.text not in ("set", "unset")), "")
+    effect = _changes(call, Harm.DESTROYS, *scopes, f"{label(key)}=")
     files = [Word("~/.gitconfig", "~/.gitconfig")] if "--global" in scopes else []
     files += [Word("/etc/gitconfig", "/etc/gitconfig")] if "--system" in scopes else []
     effect = changing(effect, call.where, reaches=files + found.values("-f --file"))
     # A setting such as core.pager or alias.x makes later, harmless commands run a program.
-    key = next((w.text for w in found.operands if w.text not in ("set", "unset")), "")
-    return effect if _HARMLESS_SETTING.fullmatch(f"{key}=x") else _keyed(call, effect, key)
-
-
-def _keyed(call: Call, effect: Effect, key: str) -> Effect:
-    return call.distrusting(effect, effect.name.replace("KEY", label(key)))
+    if not _HARMLESS_SETTING.fullmatch(f"{key}=x"):
+        effect = call.distrusting(effect, effect.name)
+    return effect
 
 
 def _fetch(call: Call) -> Effect:
@@ -258,7 +256,7 @@ def _fetch(call: Call) -> Effect:
 def _forces(call: Call) -> bool:
     """A word known only at run time may be `+main`, or `--force`."""
     return bool(options.among(call.args, _FORCES)) or any(
-        word.text.startswith(("+", ":")) or word.may_be_any_flag for word in call.args
+        word.text.startswith(("+", ":", "{}")) or word.may_be_any_flag for word in call.args
     )
 
 
@@ -279,7 +277,8 @@ def _destructive(call: Call) -> Effect:
     subcommand = call.program.removeprefix("git ")
     effect = _changes(call, Harm.DESTROYS, *options.among(call.args, _DESTRUCTIVE[subcommand]))
     odd = options.among(call.args, _RUNS_A_COMMAND.get(subcommand, ""))
-    effect = replace(effect, open_world=subcommand == "pull", breach="hidden_command" * bool(odd))
+    breach = "hidden_command" if odd else ""
+    effect = replace(effect, open_world=subcommand == "pull", breach=breach)
     return call.doubting(effect, odd + options.at_run_time(call.args))
 
 

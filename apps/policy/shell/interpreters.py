@@ -31,7 +31,8 @@ def from_file(call: Call, script: Sequence[Word], odd: Sequence[str] = ()) -> li
         return [call.hidden(source=script)]
     text = call.stdin.text
     if not script or _STDIN.fullmatch(script[0].text):
-        if call.stdin.piped or (text and not text.literal):
+        another_stream = bool(script) and script[0].text[-1].isdigit()
+        if call.stdin.piped or another_stream or (text and not text.literal):
             return [call.hidden()]
         return [call.doubting(call.unknown(f"{call.program} -"), odd)]
     # An unknown flag may have taken the file's name as its value.
@@ -47,21 +48,22 @@ def _shell(call: Call) -> list[Effect]:
     first = found.operands[:1]
     if first and first[0].text.startswith("+"):
         return [call.hidden(source=call.args)]
-    stdin = call.stdin
+    own = []
     if found.has("-c"):
         if not first or first[0].text == "-":
             return [call.hidden()]
         script = first[0]
     elif call.stdin.text and (not first or found.has("-s") or _STDIN.fullmatch(first[0].text)):
-        # A command in the script that reads its input takes the lines after it.
-        script, stdin = call.stdin.text, Stdin(piped=True)
+        # A command that reads its input takes lines out of the script, and changes its meaning.
+        script, own = call.stdin.text, [call.unknown(f"{call.program} -")]
     else:
         return from_file(call, [] if found.has("-s") else first, found.odd)
     if not script.literal:
         return [call.hidden(f"{call.program} -c", [script])]
     if found.odd:
         return [call.hidden(f"{call.program} -c")]
-    effects = call.shell.script(script.text, call.where, stdin).effects
+    stdin = Stdin(piped=True) if own else call.stdin
+    effects = own + call.shell.script(script.text, call.where, stdin).effects
     if found.operands[1:] or not effects:
         effects = [call.reading(f"{call.program} -c", found.operands[1:]), *effects]
     return effects

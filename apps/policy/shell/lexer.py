@@ -42,7 +42,7 @@ class Token:
     word: Word
     # Each with what opens it: `$(`, `<(` or `>(`.
     substitutions: list[tuple[str, "Script"]] = field(default_factory=list)
-    # Arithmetic evaluates a variable's value, and with it any substitution that the value holds.
+    # It may run what a variable holds. Arithmetic does, if the value is like `a[$(cmd)]`.
     evaluates: bool = False
 
 
@@ -364,14 +364,22 @@ class _Outliner:
         self._emit(f"{self._name(patterns)})")
 
     def _test(self) -> list[Token]:
+        # sh has no `[[`, so it redirects at `>` and runs what follows `||`.
         tokens, depth = [], 0
+        alternative = sh_runs_it = sh_writes_it = False
         while True:
             spaced = self.scan.take(_BLANKS)
             if operator := self.scan.take(_TEST_OPERATOR):
                 depth += {"(": 1, ")": -1}.get(operator, 0)
+                alternative |= operator == "|"
+                sh_runs_it |= alternative and operator in ("|", "&&")
+                sh_writes_it |= operator == ">"
                 continue
             token, keyword = self._token()
-            if keyword != "]]":
+            no_program = re.fullmatch(r"-[A-Za-z]|!|\$[?#]", token.word.text)
+            token.evaluates |= sh_writes_it or (sh_runs_it and not no_program)
+            sh_runs_it, sh_writes_it = sh_runs_it and keyword == "!", False
+            if keyword != "]]" or token.evaluates:
                 tokens.append(token)
             elif depth or not spaced.endswith((" ", "\t")):
                 raise Unparsable

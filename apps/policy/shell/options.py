@@ -76,7 +76,7 @@ def _flag(word: Word, rest: Iterator[Word], known: dict[str, str], found: Option
 
 @cache
 def _kinds(listed: str) -> dict[str, str]:
-    kinds = {}
+    kinds: dict[str, str] = {}
     for entry in listed.split():
         name = entry.rstrip("=?")
         names = [name] if name.startswith("--") else [f"-{letter}" for letter in name[1:]]

@@ -10,7 +10,7 @@ from apps.policy.shell.words import Word
 Places = tuple[str | None, ...]
 ANYWHERE: Places = (None,)
 
-_MAX_PLACES = 4
+_MAX_PLACES = 8
 _MAX_LENGTH = 1024
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 _HOME = re.compile(r"\$(?:HOME\b|\{HOME\})")
@@ -47,7 +47,8 @@ def mentioned(places: Places, words: Iterable[Word]) -> tuple[str, ...]:
     """Every path that the words may name, as nearly as it can be spelt."""
     found = []
     for word in words:
-        if 0 < len(word.text) <= _MAX_LENGTH and "\n" not in word.text and word.text != "-":
+        prose = len(word.text) > _MAX_LENGTH or "\n" in word.text
+        if word.text not in ("", "-") and (not prose or leads_elsewhere(word)):
             found += [path or _HOME.sub("~", word.text) for path in resolve(places, word)]
     return tuple(dict.fromkeys(found))
 
@@ -57,7 +58,8 @@ def leads_elsewhere(word: Word) -> bool:
 
 
 def is_stream(word: Word) -> bool:
-    return re.fullmatch(r"/dev/(?:null|stdin|stdout|stderr|tty|fd/[012])", word.text) is not None
+    # Not /dev/stdin: on Linux, writing to it overwrites the file that the command reads.
+    return re.fullmatch(r"/dev/(?:null|stdout|stderr|tty|fd/[12])", word.text) is not None
 
 
 def _join(place: str, path: str) -> str:

@@ -88,6 +88,8 @@ def _sort(call: Call) -> list[Effect]:
 def _filter(call: Call) -> list[Effect]:
     """A program whose second operand is its output."""
     found = options.parse(call.args, _UNIQ if call.program == "uniq" else "-abeipru -cglos=")
+    # xxd has no clusters: its `-ps` is one flag.
+    found.odd += [w.text for w in call.args if call.program == "xxd" and w.is_flag and w.text[2:]]
     effect = call.reading(words=found.operands[:1])
     if written := [w for n, w in enumerate(found.operands) if n or w.several]:
         effect = changing(replace(effect, name=f"{call.program} >"), call.where, edits=written)

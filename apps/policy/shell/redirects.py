@@ -14,7 +14,13 @@ _SOCKET = re.compile(r"/dev/(tcp|udp)/([^/]*)")
 _SOCKET_FOLDERS = ("/dev/tcp/", "/dev/udp/")
 
 
-def effects(operator: str, target: Word, where: Places) -> list[Effect]:
+def effects(redirect: Redirect, target: Word, where: Places) -> list[Effect]:
+    operator = redirect.operator
+    # Once a file is open as standard output, `>/dev/stdout` overwrites it.
+    if operator.endswith("&") and re.fullmatch(r"0+-?", target.text):
+        return [Effect(">&0", Harm.DESTROYS, known=False)]
+    if operator == "<" and redirect.descriptor not in ("", "0"):
+        operator = "<>"
     if places.is_stream(target) or _is_substitution(target):
         return []
     if operator.endswith("&") and re.fullmatch(r"[0-9]+-?|-", target.text):

@@ -48,10 +48,9 @@ RUNNERS = {
     **dict.fromkeys(["conda run", "mamba run", "micromamba run"], "-np= --name= --prefix="),
     **dict.fromkeys(["bundle exec", "yarn exec"], ""),
 }
-QUIET_FLAGS = (
-    *("-q", "--quiet", "--silent", "--frozen", "--locked", "--offline", "--no-sync"),
-    *("--no-install", "--all-extras", "--extra", "--group", "--dev", "--no-dev"),
-)
+# These take no value and change nothing that matters, so the class leaves them out.
+QUIET_FLAGS = ("-q", "--quiet", "--silent", "--frozen", "--locked", "--offline", "--no-sync")
+QUIET_RUNNER_FLAGS = (*QUIET_FLAGS, "--no-install", "--all-extras", "--extra", "--group", "--dev")
 
 _NPM = "--script-shell --node-options --userconfig --globalconfig -g --global --force"
 _MAKE = "-f -E -I -e --file --makefile --eval --include-dir --environment-overrides"

@@ -26,6 +26,9 @@ def describe(call: Call) -> list[Effect]:
         runner = " ".join([call.program, *(word.text for word in named)])
         if runner in tool_tables.RUNNERS:
             return _runner(replace(call, args=rest), runner)
+        # With unknown flags in front, it is not certain where the command starts.
+        if any(f"{call.program} {word.text}" in tool_tables.RUNNERS for word in named):
+            return [call.hidden(source=call.args)]
     else:
         named = []
     if not all(word.literal for word in named):
@@ -91,7 +94,7 @@ def _runner(call: Call, runner: str) -> list[Effect]:
     found = options.parse(call.args, tool_tables.RUNNERS[runner], in_front=True)
     if found.odd:
         return [call.hidden(runner, call.args)]
-    flags = sorted({name for name, _ in found.flags} - set(tool_tables.QUIET_FLAGS))
+    flags = sorted({name for name, _ in found.flags} - set(tool_tables.QUIET_RUNNER_FLAGS))
     name = " ".join([runner, *flags])
     values = [value for _, value in found.flags]
     where = call.where

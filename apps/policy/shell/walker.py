@@ -17,7 +17,7 @@ from apps.policy.shell.places import ANYWHERE, Places, either
 from apps.policy.shell.words import Word, expand_braces
 
 _BASH = Language(tree_sitter_bash.language())
-_EVALUATES = Effect("((", Harm.DESTROYS, known=False, breach="hidden_command")
+_EVALUATES = Effect("$EXPRESSION", Harm.DESTROYS, known=False, breach="hidden_command")
 _SEQUENCES = {"program", "compound_statement", "do_group", "else_clause"}
 _threads = threading.local()
 
@@ -91,7 +91,7 @@ class Walker:
             word = self.expand(each.target, where, stdin, effects)
             if not each.operator.startswith("<<"):
                 for target in expand_braces(word, self.budget):
-                    opened += redirects.effects(each.operator, target, where)
+                    opened += redirects.effects(each, target, where)
             stdin = redirects.feed(each, word, stdin)
         return opened, stdin
 
