@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+from wishub.cli._rest import Rest
+
 
 @click.group()
 def rules() -> None:
@@ -50,20 +52,9 @@ def apply(file: Any, dry_run: bool) -> None:
 
 
 def _ask(method: str, body: dict[str, Any] | None) -> Any:
-    if not (key := os.environ.get("WISHUB_KEY", "").strip()):
+    if not os.environ.get("WISHUB_KEY", "").strip():
         return _locally(body)
-    import httpx
-
-    url = os.environ.get("WISHUB_URL", "http://127.0.0.1:8000").rstrip("/")
-    try:
-        headers = {"Authorization": f"Bearer {key}"}
-        address = f"{url}/api/v1/rules/file"
-        reply = httpx.request(method, address, json=body, headers=headers, timeout=60).json()
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
-        raise click.ClickException(f"No hub answered at {url}: {error}") from None
-    if reply["status"] == "error":
-        raise click.ClickException(reply["error"]["message"])
-    return reply["data"]
+    return Rest().request(method, "/rules/file", body)
 
 
 def _locally(body: dict[str, Any] | None) -> Any:
