@@ -26,9 +26,13 @@ class SampleServer:
 
 
 def connect(desk, command, *, hold=50, **options):
+    return connect_with(desk, ["--hold", str(hold), "--", *command], **options)
+
+
+def connect_with(desk, arguments, **options):
     proxy = StdioServerParameters(
         command=WISHUB,
-        args=["mcp-proxy", "--hold", str(hold), "--", *command],
+        args=["mcp-proxy", *arguments],
         env=desk.environment | {"SERVER_SETTING": "kept"},
     )
     return Client(proxy, **options)

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import threading
 
 import mcp_types as types
 import pytest
 from mcp import MCPError
 
+from tests.cli.wire import Wire, without_websockets
 from tests.client.proxied import connect, text_of, verify
 from tests.support.api import eventually
 
@@ -203,6 +205,27 @@ async def test_a_person_takes_over_an_idle_client_and_then_stops_it(desk, server
 
     assert [name for name, _ in server.calls()] == ["environment", "erase", "echo"]
     assert desk.run()["status"] == "stopped"
+
+
+async def test_a_slow_report_holds_up_the_next_call_but_not_its_own_result(hub, desk, server):
+    released = threading.Event()
+
+    def hold_results(data):
+        if b"/result HTTP" in data:
+            released.wait()
+        return without_websockets(data)
+
+    with Wire(hub, hold_results) as wire:
+        desk.environment["WISHUB_URL"] = wire.url
+        async with connect(desk, server.command) as client:
+            await verify(desk)
+            await client.call_tool("echo")
+            asyncio.get_running_loop().call_later(0.5, released.set)
+            await client.call_tool("echo")
+
+    kinds = [event["kind"] for event in desk.events()]
+    steps = [kind for kind in kinds if kind in ("action.proposed", "action.succeeded")]
+    assert steps == ["action.proposed", "action.succeeded"] * 2
 
 
 async def test_a_server_that_dies_fails_the_run_and_leaves_its_call_unknown(desk, server):

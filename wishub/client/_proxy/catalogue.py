@@ -11,7 +11,7 @@ from .._errors import HubError, HubUnreachable
 from .._records import Json
 from .._transport import log
 from .jsonrpc import member
-from .upstream import Upstream, UpstreamGone
+from .upstream import Upstream, UpstreamFailed, UpstreamGone
 
 VERSION = "io.modelcontextprotocol/protocolVersion"
 CLIENT_INFO = "io.modelcontextprotocol/clientInfo"
@@ -36,6 +36,9 @@ class Catalogue:
     def invalidate(self) -> None:
         self._changes += 1
         self._fresh_until = 0
+
+    def definition(self, tool: str) -> Json | None:
+        return next((each for each in self._definitions.all() if each["name"] == tool), None)
 
     def note(self, page: Any) -> None:
         """Record one page of a tool list, whether we asked for it or the client did."""
@@ -68,10 +71,16 @@ class Catalogue:
             await asyncio.sleep(1)
 
     async def _list(self) -> None:
-        changes, lifetime = self._changes, math.inf
+        changes, lifetime = (
+            self._changes,
+            math.inf if self.envelope else self._upstream.list_seconds,
+        )
         params: Json = {"_meta": self.envelope} if self.envelope else {}
         for _ in range(MAX_PAGES):
-            response = await self._upstream.request("tools/list", params)
+            try:
+                response = await self._upstream.request("tools/list", params)
+            except UpstreamFailed as failure:
+                raise ListingFailed(str(failure)) from None
             page = response.get("result")
             if not isinstance(member(page, "tools"), list):
                 reason = member(response, "error", "message") or "its answer holds no list"

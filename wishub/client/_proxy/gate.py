@@ -2,7 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -18,12 +20,14 @@ from .._transport import log
 from .._values import canonical
 from . import results
 from .catalogue import Catalogue, ListingFailed
-from .holding import GRACE_SECONDS, Holding, StillWaiting
+from .holding import Holding, StillWaiting
 from .jsonrpc import CALL
-from .upstream import Upstream
+from .upstream import SessionExpired, Upstream, UpstreamFailed
 
 # Even the shortest hold leaves this long to list the tools, connect and get a first verdict.
 MIN_ASK_SECONDS = 3.0
+
+_HUB_SILENT = "The hub cannot be reached: it did not answer in time."
 
 
 class Gate:
@@ -41,6 +45,7 @@ class Gate:
         # Calls that the server answered with `input_required`, by what must come back.
         self._unfinished: dict[str, list[tuple[RunState, Action]]] = {}
         self._running: set[str] = set()
+        self._reports: list[Future[None]] = []
         self._watchers: dict[RunState, asyncio.Task[None]] = {}
         self._catching_up: asyncio.Task[None] | None = None
 
@@ -56,7 +61,9 @@ class Gate:
             if continued := self._continue(params):
                 continued[0].raise_if_ended()
                 return continued
-            propose = partial(self._propose, params["name"], params.get("arguments") or {})
+            limit = asyncio.get_running_loop().time() + max(self._hold, MIN_ASK_SECONDS)
+            await self._inform_hub(params["name"], limit)
+            propose = partial(self._propose, params["name"], params.get("arguments") or {}, limit)
             proposal, action = await self._holding.decide(
                 _signature(params), until, propose, waiting
             )
@@ -78,18 +85,18 @@ class Gate:
         sent = {**params, "arguments": action.arguments} if action.edited else params
         self._running.add(action.action_id)
         try:
-            response = await self._upstream.request(CALL, sent)
+            response = await self._call(sent)
         except asyncio.CancelledError:
             reason = "The client cancelled the call while it ran. It may have had an effect."
-            run.send_result(action, error=reason)
+            self._report(run, action, {"error": reason})
             self._running.discard(action.action_id)
             raise
         if results.needs_input(response):
             state = response["result"].get("requestState")
             self._unfinished.setdefault(_signature(params, state), []).append((run, action))
             return response
-        # Briefly: the reply may bring feedback, but an outage must not cost the client its result.
-        await AWAITING.wait(run.send_result(action, **results.outcome(response)), GRACE_SECONDS)
+        # The client need not wait for this: the watcher hears feedback, and the next call waits.
+        self._report(run, action, results.outcome(response))
         self._running.discard(action.action_id)
         return self._with_notes(response)
 
@@ -111,16 +118,41 @@ class Gate:
             del self._unfinished[signature]
         return calls.pop(0)
 
-    async def _propose(self, tool: str, arguments: Json) -> Proposal:
-        silent = "The server did not list its tools in time."
+    async def _call(self, params: Json) -> Json:
+        tool = params["name"]
+        judged = self._catalogue.definition(tool)
         try:
-            async with asyncio.timeout(max(self._hold, MIN_ASK_SECONDS)):
-                await self._catalogue.refresh(tool)
-                silent = "The hub cannot be reached: it did not answer in time."
-                await self._definitions.announce(AWAITING)
-                proposal = await self._conversation.propose(AWAITING, tool, arguments, {})
-        except TimeoutError:
-            raise HubError(silent) from None
+            try:
+                return await self._upstream.request(CALL, params)
+            except SessionExpired:
+                # The server turned it away unread, and has perhaps been replaced.
+                self._catalogue.invalidate()
+                await self._catalogue.refresh()
+            if self._catalogue.definition(tool) != judged:
+                return results.not_run("The server has changed the tool. Repeat the call.")
+            return await self._upstream.request(CALL, params)
+        except ListingFailed as error:
+            return results.not_run(str(error))
+        except UpstreamFailed as failure:
+            log.warning("%s got no answer. %s", tool, failure)
+            return results.unanswered(failure)
+
+    def _report(self, run: RunState, action: Action, outcome: Json) -> None:
+        self._reports = [sent for sent in self._reports if not sent.done()]
+        self._reports.append(run.send_result(action, **outcome))
+
+    async def _inform_hub(self, tool: str, limit: float) -> None:
+        """A call is judged by the tool as it is now, and after every result that came before it."""
+        async with _by(limit, "The server did not list its tools in time."):
+            await self._catalogue.refresh(tool)
+        async with _by(limit, _HUB_SILENT):
+            for sent in [sent for sent in self._reports if not sent.done()]:
+                await AWAITING.wait(sent)
+            await self._definitions.announce(AWAITING)
+
+    async def _propose(self, tool: str, arguments: Json, limit: float) -> Proposal:
+        async with _by(limit, _HUB_SILENT):
+            proposal = await self._conversation.propose(AWAITING, tool, arguments, {})
         run = proposal.run
         if run not in self._watchers:
             self._watchers[run] = asyncio.create_task(self._watch(run))
@@ -160,7 +192,7 @@ class Gate:
         params: Json = {"name": action.tool, "arguments": action.arguments}
         if self._catalogue.envelope:
             params["_meta"] = self._catalogue.envelope
-        response = await self._upstream.request(CALL, params)
+        response = await self._call(params)
         if results.needs_input(response):
             return {"error": "The tool asked for more input, which only its client can give."}
         return results.outcome(response)
@@ -177,6 +209,15 @@ class NotRun(Exception):
     def __init__(self, response: Json) -> None:
         super().__init__()
         self.response = response
+
+
+@asynccontextmanager
+async def _by(limit: float, complaint: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout_at(limit):
+            yield
+    except TimeoutError:
+        raise HubError(complaint) from None
 
 
 def _signature(params: Json, state: Any = None) -> str:

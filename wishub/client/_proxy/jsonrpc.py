@@ -18,6 +18,9 @@ INTERNAL_ERROR = -32603
 
 MEMBERS = ("jsonrpc", "id", "method", "params", "result", "error")
 CALL = "tools/call"
+CANCELLED = "notifications/cancelled"
+INITIALIZED = "notifications/initialized"
+TOOLS_CHANGED = "notifications/tools/list_changed"
 
 RequestId = str | int | float
 

@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import os
 import signal
-from collections.abc import Sequence
 
 from .._agent import Conversation, Definitions
 from .._caller import AWAITING
@@ -14,7 +12,7 @@ from .._transport import log
 from .relay import Relay
 from .stdio import Stdio
 from .survey import survey
-from .upstream import Upstream, UpstreamGone
+from .upstream import Server, UpstreamFailed, UpstreamGone
 
 RETRY_SECONDS = 120
 # An MCP client speaks at once. Silence for this long means someone ran the command by hand.
@@ -22,33 +20,34 @@ SILENCE_SECONDS = 1.0
 GOODBYE_SECONDS = 2.0
 
 
-def run_proxy(command: Sequence[str], hold: float) -> int:
+def run_proxy(server: Server, hold: float) -> int:
     """Relay until the client or the server goes away. Returns the exit status."""
     link = Link(None, None, RETRY_SECONDS)
     link.check()
     try:
-        return asyncio.run(_serve(link, command, hold))
+        return asyncio.run(_serve(link, server, hold))
     finally:
         link.close(GOODBYE_SECONDS)
 
 
-async def _serve(link: Link, command: Sequence[str], hold: float) -> int:
+async def _serve(link: Link, server: Server, hold: float) -> int:
     stdio, definitions = Stdio(), Definitions(link)
     for number in (signal.SIGTERM, signal.SIGINT):
         with contextlib.suppress(NotImplementedError):  # Windows has no such handlers.
             asyncio.get_running_loop().add_signal_handler(number, stdio.hang_up)
     try:
-        await _wait_for_client(stdio, command, definitions)
+        await _wait_for_client(stdio, server, definitions)
     except UpstreamGone:
         log.error("The server exited as soon as it started.")
+        return 1
+    except UpstreamFailed as error:
+        log.error("%s", error)
         return 1
     if not stdio.spoke.is_set():
         return 0
 
-    upstream = await Upstream.start(command)
-    # The program's name only, until the server gives its own: arguments may hold a secret.
-    title = f"MCP: {os.path.basename(command[0])}"
-    conversation = Conversation(link, title, relative_paths=False)
+    upstream = await server.connect()
+    conversation = Conversation(link, f"MCP: {server.name}", relative_paths=False)
     relay = Relay(upstream, stdio.send, definitions, conversation, hold)
 
     async def read_client() -> None:
@@ -59,16 +58,16 @@ async def _serve(link: Link, command: Sequence[str], hold: float) -> int:
                 log.warning("Dropped a message from the client. It is nested too deeply.")
 
     client = asyncio.create_task(read_client())
-    server = asyncio.create_task(upstream.read(relay.from_server))
-    await asyncio.wait([client, server], return_when=asyncio.FIRST_COMPLETED)
+    reader = asyncio.create_task(upstream.read(relay.from_server))
+    await asyncio.wait([client, reader], return_when=asyncio.FIRST_COMPLETED)
     ok = client.done()
     client.cancel()
 
     await relay.drop_held_calls()
     status = await upstream.stop()
     # The server's last answers are still worth having, unless a child of its holds the pipe.
-    await asyncio.wait([server], timeout=0.2)
-    server.cancel()
+    await asyncio.wait([reader], timeout=0.2)
+    reader.cancel()
     await relay.answer_the_rest()
     failure = None if ok else f"The MCP server exited with status {status}."
     if failure:
@@ -82,10 +81,10 @@ async def _serve(link: Link, command: Sequence[str], hold: float) -> int:
     return 0 if ok else 1
 
 
-async def _wait_for_client(stdio: Stdio, command: Sequence[str], definitions: Definitions) -> None:
+async def _wait_for_client(stdio: Stdio, server: Server, definitions: Definitions) -> None:
     async def announce_meanwhile() -> None:
         await asyncio.sleep(SILENCE_SECONDS)
-        await survey(command, definitions)
+        await survey(server, definitions)
         log.info("Found %d tools. Waiting for an MCP client.", len(definitions.all()))
         await stdio.spoke.wait()
 

@@ -16,8 +16,6 @@ from .upstream import Upstream, UpstreamGone
 
 Send = Callable[[Json | list[Json]], None]
 
-SERVER_EXITED = "The MCP server exited before it answered."
-
 
 @dataclass
 class _Call:
@@ -57,7 +55,7 @@ class Relay:
         if method == jsonrpc.CALL:
             self._start_call(message)
             return
-        if method == "notifications/cancelled":
+        if method == jsonrpc.CANCELLED:
             request_id = member(message, "params", "requestId")
             if is_id(request_id) and request_id in self._calls:
                 self._calls[request_id].task.cancel()
@@ -67,7 +65,7 @@ class Relay:
         if jsonrpc.is_request(message):
             self._relayed[message["id"]] = message
         self._upstream.send(message)
-        if method == "notifications/initialized":
+        if method == jsonrpc.INITIALIZED:
             self._publish()
 
     def from_server(self, message: Json) -> None:
@@ -76,7 +74,7 @@ class Relay:
             token = member(message, "params", "progressToken")
             if is_id(token) and token in self._progress:
                 self._progress[token].shift(message["params"])
-        elif method == "notifications/tools/list_changed":
+        elif method == jsonrpc.TOOLS_CHANGED:
             self._catalogue.invalidate()
             self._publish()
         elif method is None and is_id(message.get("id")):
@@ -101,7 +99,9 @@ class Relay:
         """Once the server has gone, leave no request of the client hanging."""
         await asyncio.gather(*(call.task for call in self._calls.values()), return_exceptions=True)
         for request_id in self._relayed:
-            self._send(jsonrpc.error(request_id, jsonrpc.INTERNAL_ERROR, SERVER_EXITED))
+            self._send(
+                jsonrpc.error(request_id, jsonrpc.INTERNAL_ERROR, self._upstream.gone_reason)
+            )
 
     def _learn(self, request: Json, result: object) -> None:
         """Follow the client's lead: a server keeps to the generation it first hears."""
@@ -163,7 +163,7 @@ class Relay:
         except NotRun as refused:
             response = refused.response
         except UpstreamGone:
-            response = jsonrpc.error(request_id, jsonrpc.INTERNAL_ERROR, SERVER_EXITED)
+            response = jsonrpc.error(request_id, jsonrpc.INTERNAL_ERROR, self._upstream.gone_reason)
         except Exception:
             log.exception("The call to %s failed inside the proxy.", params["name"])
             response = jsonrpc.error(request_id, jsonrpc.INTERNAL_ERROR, "The proxy failed.")

@@ -6,13 +6,26 @@ from typing import Any
 from .._proposal import Proposal
 from .._records import Json
 from .jsonrpc import member
+from .upstream import UpstreamFailed
 
 UNDO = "wishub/undo"
 
 
 def not_run(reason: str) -> Json:
+    return _tool_error(f"this call has not run. {reason}")
+
+
+def unanswered(failure: UpstreamFailed) -> Json:
+    if not failure.may_have_arrived:
+        return not_run(str(failure))
+    return _tool_error(
+        f"this call may or may not have run, so check before repeating it. {failure}"
+    )
+
+
+def _tool_error(text: str) -> Json:
     """A tool error, because clients show those to the model and often hide protocol errors."""
-    content = [{"type": "text", "text": f"WisHub: this call has not run. {reason}"}]
+    content = [{"type": "text", "text": f"WisHub: {text}"}]
     # Clients of the 2026 protocol refuse a result without its type; older ones ignore it.
     result = {"content": content, "isError": True, "resultType": "complete"}
     return {"jsonrpc": "2.0", "result": result}

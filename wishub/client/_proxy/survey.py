@@ -1,7 +1,6 @@
 """Announcing a server's tools when no client has come to speak to it."""
 
 import asyncio
-from collections.abc import Sequence
 
 from wishub import __version__
 
@@ -9,18 +8,18 @@ from .._agent import Definitions
 from .._records import Json
 from . import jsonrpc
 from .catalogue import CAPABILITIES, CLIENT_INFO, VERSION, Catalogue
-from .upstream import Upstream
+from .upstream import Server
 
 LAST_HANDSHAKE_VERSION = "2025-11-25"
 FIRST_ENVELOPE_VERSION = "2026-07-28"
 
 
-async def survey(command: Sequence[str], definitions: Definitions) -> None:
-    """Uses a process of its own, since a handshake of ours would spoil the client's.
+async def survey(server: Server, definitions: Definitions) -> None:
+    """Uses a connection of its own, since a handshake of ours would spoil the client's.
 
-    Raises ``UpstreamGone`` if the server exits without answering.
+    Raises ``UpstreamGone`` or ``UpstreamFailed`` if the server does not answer.
     """
-    upstream = await Upstream.start(command)
+    upstream = await server.connect()
 
     def decline(message: Json) -> None:
         if jsonrpc.is_request(message):
@@ -35,7 +34,7 @@ async def survey(command: Sequence[str], definitions: Definitions) -> None:
             {"protocolVersion": LAST_HANDSHAKE_VERSION, "capabilities": {}, "clientInfo": info},
         )
         if "result" in response:
-            upstream.send(jsonrpc.notification("notifications/initialized", {}))
+            upstream.send(jsonrpc.notification(jsonrpc.INITIALIZED, {}))
         else:
             catalogue.envelope = {
                 VERSION: FIRST_ENVELOPE_VERSION,
