@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import Key, User
+from apps.agents import arguments
 from apps.agents.hints import Hints
 from apps.core.fields import ExactJSONField
 from apps.safety import storage
@@ -104,3 +105,10 @@ class Tool(models.Model):
     def hints(self) -> Hints:
         """What the gate believes."""
         return self.claims if self.verified else Hints()
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """What each argument is: the hub's guess from the definition, as corrected by a person."""
+        declared = arguments.declared(self.definition)
+        said = {k: v for k, v in self.argument_kinds.items() if k in declared or not declared}
+        return arguments.guess(self.definition) | said

@@ -1,5 +1,8 @@
+from typing import Any
+
 from rest_framework import serializers
 
+from apps.agents.arguments import Kind
 from apps.agents.models import Level
 from apps.agents.tools import MAX_TOOLS
 from apps.core.serializers import Choice, Count, Input, Object, Output, Texts
@@ -56,12 +59,21 @@ class Overrides(Input):
     openWorldHint = serializers.BooleanField(required=False)
 
 
+class Kinds(Object):
+    def to_internal_value(self, data: Any) -> Any:
+        kinds = super().to_internal_value(data)
+        return {name: Choice(Kind.values).run_validation(kind) for name, kind in kinds.items()}
+
+
 class VerifyInput(Input):
     names = Texts(required=False, max_length=MAX_TOOLS, help_text="All, if left out.")
     fingerprints = serializers.DictField(
         child=serializers.CharField(), required=False, help_text="By name: what was reviewed."
     )
     overrides = serializers.DictField(child=Overrides(), required=False)
+    argument_kinds = serializers.DictField(
+        child=Kinds(), required=False, help_text="By tool, then by argument."
+    )
 
 
 class UnverifyInput(Input):
@@ -87,6 +99,7 @@ class ToolOutput(Output):
     verified_by = serializers.CharField()
     overrides = Object()
     hints = HintsOutput(help_text="What the gate believes.")
+    argument_kinds = Object(source="kinds", help_text="The hub's guesses, as corrected.")
     auto_classes = Texts()
 
 

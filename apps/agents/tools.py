@@ -8,7 +8,7 @@ from typing import Any
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.agents import hooks, schemas, selectors
+from apps.agents import arguments, hooks, schemas, selectors
 from apps.agents.models import Agent, Tool
 from apps.agents.services import record
 from apps.core import db, payloads
@@ -56,6 +56,7 @@ def verify(
     names: Sequence[str] | None = None,
     fingerprints: Mapping[str, str] | None = None,
     overrides: Mapping[str, Mapping[str, bool]] | None = None,
+    argument_kinds: Mapping[str, Mapping[str, str]] | None = None,
 ) -> list[Tool]:
     """Vouch for tools. With `fingerprints`, for exactly the definitions that the person saw."""
     actor.require(Role.OPERATOR)
@@ -63,17 +64,20 @@ def verify(
     known = {tool.name: tool for tool in agent.tools.all()}
     if names is None:
         names = list(known if fingerprints is None else fingerprints)
-    overrides = overrides or {}
-    if missing := sorted({*names, *overrides} - known.keys()):
+    overrides, argument_kinds = overrides or {}, argument_kinds or {}
+    if missing := sorted({*names, *overrides, *argument_kinds} - known.keys()):
         message = _("The agent has announced no tool called %(names)s.")
         raise NotFound(message % {"names": ", ".join(missing[:10])})
-    if unlisted := sorted(overrides.keys() - set(names)):
-        raise Invalid(f"overrides: {', '.join(unlisted[:10])} must be among the tools to verify.")
+    for field, corrected in ("overrides", overrides), ("argument_kinds", argument_kinds):
+        if unlisted := ", ".join(sorted(corrected.keys() - set(names))[:10]):
+            raise Invalid(f"{field}: {unlisted} must be among the tools to verify.")
     tools = [known[name] for name in dict.fromkeys(names)]
     for tool in tools:
         if fingerprints is not None and fingerprints.get(tool.name) != tool.fingerprint:
             message = _("%(tool)s changed while you were reviewing it. Look at it again.")
             raise Conflict(message % {"tool": tool.name}, code="tool_changed")
+    for name, kinds in argument_kinds.items():
+        _set_kinds(agent, known[name], kinds, actor)
     any_unverified = not all(tool.verified for tool in tools)
     mark_verified(agent, tools, actor, overrides)
     if any_unverified:
@@ -153,6 +157,15 @@ class _Pin:
             setattr(tool, name, value)
         tool.save()
         return True
+
+
+def _set_kinds(agent: Agent, tool: Tool, kinds: Mapping[str, str], actor: Caller) -> None:
+    declared = arguments.declared(tool.definition)
+    if declared and (unknown := sorted(kinds.keys() - declared.keys())):
+        raise Invalid(f"argument_kinds: {tool.name} has no argument {unknown[0][:200]}.")
+    if kinds != tool.argument_kinds:
+        db.change(tool, argument_kinds=dict(kinds))
+        record("tools.arguments_described", agent, actor, tool=tool.name, kinds=dict(kinds))
 
 
 def _distrust(tool: Tool) -> dict[str, Any]:

@@ -13,6 +13,16 @@ from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent
 
+KINDS = {
+    "mcp": "MCP",
+    "claude-code": "Claude Code",
+    "openai-agents": "OpenAI",
+    "langchain": "LangChain",
+    "pydantic-ai": "Pydantic AI",
+    "python": "Python",
+    "rest": "REST",
+}
+
 _PYTHON = '''\
 from wishub.client import Hub
 
@@ -30,6 +40,13 @@ def save_note(text: str) -> str:
 with hub.run("My first run"):
     print(save_note("Hello"))
 '''
+
+# By extra: the line that builds an agent.
+_FRAMEWORKS = {
+    "openai-agents": 'agent = Agent(name="Support", tools=[refund])',
+    "langchain": "agent = create_agent(model, tools=[refund])",
+    "pydantic-ai": "agent = Agent(model, tools=[refund])",
+}
 
 
 @dataclass(frozen=True)
@@ -49,18 +66,38 @@ def for_agent(request: HttpRequest, agent: Agent, key: str) -> list[Snippet]:
         f'      "{name}": {json.dumps(value, ensure_ascii=False)}' for name, value in server.items()
     )
     config = f'{{\n  "mcpServers": {{\n    "{agent.pk}": {{\n{members}\n    }}\n  }}\n}}'
-    export = "export " + " ".join(f"{k}={shlex.quote(v)}" for k, v in environment.items())
+    variables = " ".join(f"{k}={shlex.quote(v)}" for k, v in environment.items())
+    export = f"export {variables}"
     tool = {"name": "send_report", "inputSchema": {"type": "object"}}
     curl = (
         f'{export}\ncurl -X PUT "$WISHUB_URL/api/v1/agents/{agent.pk}/tools" \\\n'
         f'  -H "Authorization: Bearer $WISHUB_KEY" \\\n'
         f"  -d {shlex.quote(json.dumps({'tools': [tool]}))}"
     )
+    # Not exported, or Claude Code's own commands could read the key.
+    install = f"{variables} \\\n  {shlex.quote(_executable(request))} hook install claude-code"
     return [
-        Snippet("mcp", _("Add this to your MCP client. After --, put any stdio server."), config),
+        Snippet(
+            "mcp",
+            _("Add this to your MCP client. After --, put any server's command or URL."),
+            config,
+        ),
+        Snippet("claude-code", _("Run this where Claude Code runs, then restart it:"), install),
+        *(snippet for extra in _FRAMEWORKS for snippet in _for_framework(extra, export)),
         Snippet("python", _("In a shell:"), export),
         Snippet("python", _("Then decorate your functions and run this:"), _PYTHON.strip()),
         Snippet("rest", _("Announce a tool. /api/v1/schema describes the other routes."), curl),
+    ]
+
+
+def _for_framework(extra: str, export: str) -> list[Snippet]:
+    module = extra.replace("-", "_")
+    code = f"from wishub.client.{module} import gate\n\n{_FRAMEWORKS[extra]}\nagent = gate(agent)"
+    return [
+        Snippet(
+            extra, _("In a shell, in a clone of WisHub:"), f"pip install '.[{extra}]'\n{export}"
+        ),
+        Snippet(extra, _("Then add the last line to your agent:"), code),
     ]
 
 

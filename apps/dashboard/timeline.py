@@ -17,6 +17,7 @@ _UNSHOWN = (
     "message.call",
     "message.undo",
     "message.acknowledged",
+    "usage",
 )
 
 _HEADINGS = {

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from apps.core import crypto, db
 from apps.core.rows import Lookup
-from apps.hooks import catalogue
+from apps.hooks import builtins, catalogue
 from apps.hooks.conversations import Conversation
 from apps.runs import selectors
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Run
@@ -77,9 +77,14 @@ def _candidates(conversation: Conversation, call: Call) -> list[Action]:
             claimed.append(action)
         elif action.key == call.id or action.pk == call.waiting_for:
             own.append(action)
-        elif run.is_open and _is_same_place(action, call, conversation.cwd):
+        elif run.is_open and _is_same_place(action, call, _cwd(conversation, call)):
             joinable.append(action)
     return claimed + own + joinable
+
+
+def _cwd(conversation: Conversation, call: Call) -> str:
+    """An MCP server has a folder of its own, which the event does not name."""
+    return conversation.cwd if call.tool in builtins.DEFINITIONS else ""
 
 
 def _is_same_place(action: Action, call: Call, cwd: str) -> bool:
@@ -95,7 +100,7 @@ def _propose(conversation: Conversation, call: Call, run: Run, key: str) -> Acti
         claim=call.id,
         tool=call.tool,
         arguments=call.arguments,
-        cwd=conversation.cwd,
+        cwd=_cwd(conversation, call),
         resolved_paths=call.resolved_paths,
     )
     if action.status == ActionStatus.REJECTED and not action.claim:

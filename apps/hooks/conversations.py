@@ -4,7 +4,7 @@ from pathlib import PureWindowsPath
 
 from apps.core.access import Caller
 from apps.runs import selectors
-from apps.runs.models import Run
+from apps.runs.models import HOOKED, Run
 from apps.runs.services import lifecycle
 from apps.safety import storage
 
@@ -14,7 +14,7 @@ _SCANNED_FOR_TITLE = 20_000
 class Conversation:
     def __init__(self, actor: Caller, session_id: str, cwd: str) -> None:
         self.actor, self.cwd = actor, cwd
-        self._name = selectors.HOOKED + session_id
+        self._name = HOOKED + session_id
         self.runs = selectors.conversation(actor, self._name)
 
     @property

@@ -38,8 +38,8 @@ def settle_unreported(actor: Caller, run: Run) -> None:
     """A call that is refused in Claude Code's own prompt causes no event at all."""
     run = selectors.locked_run(actor, run.pk)
     for action in run.actions.filter(status=ActionStatus.EXECUTING):
-        if action.decided_by:
-            # An approval skips that prompt, so this one may well have run.
+        if action.risk["dimensions"]["reversibility"]:
+            # Or its result was lost. For a write that matters, so a person says which.
             db.change(action, status=ActionStatus.UNKNOWN)
             stream.record_action("action.unknown", action, actor)
         else:

@@ -13,7 +13,11 @@ from apps.core.errors import Invalid
 from apps.policy.risk import Risk
 
 VARIABLES = ("arguments", "risk", "cost", "tool", "call_class")
+LONGEST = 10_000
 
+# The parser recurses on operators and brackets, but not on the items of a list.
+_LONGEST_LOGIC = 1000
+_LIST_OF_NAMES = re.compile(r"""\[(?:\s*"[^"'\\\n]*",?)+\s*\]""")
 _POSITION = re.compile(r"ERROR: <input>:(\d+):(\d+): ([^\n]*)")
 _MACRO_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)")
 _RISK_MEMBER = re.compile(r"\brisk\s*[.\[]")
@@ -31,6 +35,7 @@ class Facts:
     def detailed(self) -> Any:
         risk = self._risk
         details = {"score": risk.score, "dimensions": risk.dimensions, "triggers": [*risk.triggers]}
+        details |= {"classes": risk.classes, "commands": [*risk.commands]}
         return self._context(details | risk.dimensions)
 
     @cached_property
@@ -44,6 +49,9 @@ class Facts:
 
 class Condition:
     def __init__(self, source: str) -> None:
+        if len(source) > LONGEST or len(_LIST_OF_NAMES.sub("[]", source)) > _LONGEST_LOGIC:
+            message = _("A condition has 1,000 characters at most, or 10,000 with its lists.")
+            raise Invalid(message, code="invalid_condition")
         try:
             self._program = cel.compile(source)
         except ValueError as error:

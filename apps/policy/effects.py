@@ -1,5 +1,6 @@
 """What one step of a shell command, or one SQL statement, does. Parsers give these to `risk`."""
 
+import hashlib
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -35,3 +36,13 @@ class Effect:
     reaches: tuple[str, ...] = ()
     # Words, as written, that it edits or deletes and whose value only the shell knows.
     unresolved: tuple[str, ...] = ()
+
+
+UNPARSABLE = Effect("?", Harm.DESTROYS, known=False, breach="unparsable")
+
+
+def shortened(name: str, length: int) -> str:
+    """A class that is too long, cut so that it still stands for no other."""
+    if len(name) <= length:
+        return name
+    return f"{name[: length - 17]}#{hashlib.sha256(name.encode()).hexdigest()[:16]}"

@@ -2,6 +2,7 @@ from rest_framework import serializers
 
 from apps.approvals.serializers import StageInput
 from apps.core.serializers import Choice, Input, Output, PageQuery, Texts
+from apps.policy.conditions import LONGEST
 from apps.policy.models import Effect
 
 
@@ -17,7 +18,7 @@ class RuleChange(Input):
     tool = _optional(200, "A glob pattern.")
     agent_id = _optional(100)
     task_type = _optional(100)
-    condition = _optional(1000, "CEL over arguments, risk, cost, tool and call_class.")
+    condition = _optional(LONGEST, "CEL over arguments, risk, cost, tool and call_class.")
     stages = serializers.ListField(child=StageInput(), required=False, max_length=10)
     escalation_group = _optional(100)
     enabled = serializers.BooleanField(required=False)

@@ -1,44 +1,36 @@
-"""Reads what a call acts on from the names and shapes of its arguments."""
+"""Reads what a call acts on from the kinds, names and shapes of its arguments."""
 
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
 from apps import safety
+from apps.agents.arguments import DELETING, WRITING, Kind, word_set, words
 
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-# An argument is known by the last word of its name.
-_PATH = _set(
+# An argument that has no kind is known by the last word of its name.
+_PATH = word_set(
     "path paths file files filename filenames filepath dir dirs directory directories"
-    " folder folders cwd source sources src destination dest dst"
+    " folder folders cwd workdir source sources src destination dest dst"
 )
-_RECIPIENT = _set("to cc bcc recipient recipients email emails channel channels phone")
-_RECORD = _set("id ids names keys entities relations deletions records rows items observations")
-_COMMAND = _set("command commands cmd script argv")
-_PATTERN = _set("pattern glob")
-_CONTENT = _set(
+_RECIPIENT = word_set("to cc bcc recipient recipients email emails channel channels phone")
+_RECORD = word_set("id ids names keys entities relations deletions records rows items observations")
+_COMMAND = word_set("command commands cmd script argv")
+_PATTERN = word_set("pattern glob")
+_CONTENT = word_set(
     "content contents text string str body message data html description code diff"
     " old new replacement line lines title reason comment encoding format language"
 )
-_OPERATION = _set("action operation op mode method")
-_DELETING = _set("delete remove rm rmdir unlink purge erase wipe drop truncate destroy trash clean")
-_WRITING = _set("write edit move rename append patch replace save copy create insert")
-_RECURSIVE = _set("recursive recursively recurse tree")
+_NOTEBOOK = word_set("new_source cell_id cell_type")
+_OPERATION = word_set("action operation op mode method")
+_RECURSIVE = word_set("recursive recursively recurse tree")
+_WRITING_METHODS = word_set("POST PUT PATCH DELETE")
 
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]{1,15}://", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"^(?:/|~|\\\\|[a-z]:[\\/]|file:)|(?:^|[\\/])\.\.(?:[\\/]|$)", re.I)
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_SUBCOMMAND = re.compile(r"[a-z][a-z-]{0,30}")
-_LONGEST_COMMAND = 100_000
 
 
 @dataclass
@@ -47,6 +39,8 @@ class Targets:
     urls: set[str] = field(default_factory=set)
     recipients: set[str] = field(default_factory=set)
     commands: list[str] = field(default_factory=list)
+    statements: list[str] = field(default_factory=list)
+    methods: list[str] = field(default_factory=list)
     # Texts that could be anything: a table, a query, or a path by another name.
     unknown: list[str] = field(default_factory=list)
     records: int = 0
@@ -62,17 +56,18 @@ class Targets:
     @property
     def only_changes_files(self) -> bool:
         """It writes, edits or moves files, and does nothing else that can be seen."""
-        others = self.urls or self.recipients or self.commands or self.unknown or self.records
-        return self.writes and bool(self.paths) and not others and not self.deletes
+        others = self.urls or self.recipients or self.unknown or self.records
+        runs = self.commands or self.statements or self.methods
+        return self.writes and bool(self.paths) and not (others or runs or self.deletes)
+
+    @property
+    def hosts(self) -> str:
+        return " ".join(sorted({_host(url) for url in self.urls}))
 
     @property
     def call_class(self) -> str:
-        if self.commands:
-            program, *rest = split(self.commands[0]) or ["?"]
-            subcommand = [word for word in rest[:1] if _SUBCOMMAND.fullmatch(word)]
-            return " ".join([program, *subcommand])
         if self.urls:
-            return " ".join(sorted({_host(url) for url in self.urls}))
+            return self.hosts
         if self.recipients:
             return " ".join(sorted({name.rpartition("@")[2].lower() for name in self.recipients}))
         folders = [posixpath.dirname(safety.normalise_path(path)) for path in self.paths]
@@ -82,24 +77,29 @@ class Targets:
             return ""
 
 
-def read(tool: str, arguments: dict[str, Any]) -> Targets:
-    name = set(_words(tool))
+def read(tool: str, arguments: dict[str, Any], kinds: Mapping[str, str]) -> Targets:
+    name = set(words(tool))
     targets = Targets(
-        writes=bool(name & _WRITING),
-        deletes=bool(name & _DELETING),
+        writes=bool(name & WRITING),
+        deletes=bool(name & DELETING),
         recursive=bool(name & _RECURSIVE),
     )
-    for key, value in _members(arguments):
-        _note(targets, key, value)
+    for key, value in arguments.items():
+        if key in kinds:
+            _note_kind(targets, key, value, kinds[key])
+        else:
+            _note(targets, key, value)
+        if kinds.get(key) != Kind.TEXT:
+            for inner, item in _members(value):
+                _note(targets, inner, item)
+    # A program and its arguments often come apart, as they do for execve.
+    if len(targets.commands) == 1 and isinstance(rest := arguments.get("args"), list) and rest:
+        targets.commands[0] += f" {shlex.join(map(str, rest))}"
     return targets
 
 
-def split(command: str) -> list[str] | None:
-    """A command's words, or None if it cannot be parsed."""
-    try:
-        return shlex.split(command) if len(command) <= _LONGEST_COMMAND else None
-    except ValueError:
-        return None
+def last_word(name: str) -> str:
+    return "".join(words(name[:100])[-1:])
 
 
 def _members(value: Any) -> Iterator[tuple[str, Any]]:
@@ -120,17 +120,30 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
+def _note_kind(targets: Targets, key: str, value: Any, kind: str) -> None:
+    texts = list(_texts(value))
+    if kind == Kind.SHELL:
+        as_words = texts and isinstance(value, list) and not last_word(key).endswith("s")
+        targets.commands += [shlex.join(texts)] if as_words else texts
+    elif kind == Kind.SQL:
+        targets.statements += texts
+    elif kind == Kind.HTTP_METHOD:
+        targets.methods += [text.upper() for text in texts]
+    elif kind == Kind.PATH:
+        for text in texts:
+            _note_path(targets, key, text)
+
+
 def _note(targets: Targets, key: str, value: Any) -> None:
-    words = _words(key[:100])
-    last = words[-1] if words else ""
+    last = last_word(key)
     if value is True:
-        targets.recursive |= not _RECURSIVE.isdisjoint(words)
-        targets.deletes |= not _DELETING.isdisjoint(words)
-    elif last in _COMMAND:
-        if texts := list(_texts(value)):
-            as_words = isinstance(value, list) and last != "commands"
-            targets.commands += [shlex.join(texts)] if as_words else texts
-    elif last not in _CONTENT:
+        targets.recursive |= not _RECURSIVE.isdisjoint(words(key[:100]))
+        targets.deletes |= not DELETING.isdisjoint(words(key[:100]))
+    elif last in _COMMAND or last == "sql":
+        _note_kind(targets, key, value, Kind.SQL if last == "sql" else Kind.SHELL)
+    elif last in ("method", "override") and isinstance(value, str) and value in _WRITING_METHODS:
+        targets.methods.append(value)
+    elif last not in _CONTENT and key not in _NOTEBOOK:
         if last in _RECORD:
             targets.records = max(targets.records, len(value) if isinstance(value, list) else 0)
         for text in _texts(value):
@@ -141,20 +154,19 @@ def _note_text(targets: Targets, key: str, last: str, text: str) -> None:
     if _URL.match(text):
         targets.urls.add(text)
     elif last in _PATH or ("\n" not in text and _LOOKS_LIKE_PATH.search(text)):
-        targets.paths[text] = key
-        targets.wildcard |= "*" in text or "?" in text
+        _note_path(targets, key, text)
     elif last in _RECIPIENT:
         targets.recipients.update(name.strip() for name in re.split("[,;]", text) if name.strip())
     elif last in _OPERATION:
-        targets.deletes |= not _DELETING.isdisjoint(_words(text[:100]))
+        targets.deletes |= not DELETING.isdisjoint(words(text[:100]))
     else:
         targets.wildcard |= "*" in text and (last in _PATTERN or last in _RECORD)
         targets.unknown.append(text)
 
 
-@lru_cache(maxsize=4096)
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _WORD.findall(name))
+def _note_path(targets: Targets, key: str, text: str) -> None:
+    targets.paths[text] = key
+    targets.wildcard |= "*" in text or "?" in text
 
 
 def _host(url: str) -> str:

@@ -40,6 +40,8 @@ class ActionStatus(models.TextChoices):
 
 OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.TAKEN_OVER)
 UNCLAIMED = (ActionStatus.PENDING, ActionStatus.APPROVED)
+# Starts the name of a conversation that is seen through a hook, which cannot call tools itself.
+HOOKED = "hook:"
 
 
 class Run(models.Model):
@@ -107,6 +109,10 @@ class Run(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def is_hooked(self) -> bool:
+        return self.conversation.startswith(HOOKED)
 
     @property
     def is_watched(self) -> bool:
@@ -305,3 +311,8 @@ class Halt(models.Model):
 
     def __str__(self) -> str:
         return self.agent_id or "The whole hub"
+
+    @classmethod
+    def on(cls, agent_id: str) -> "models.QuerySet[Halt]":
+        """The switches that hold this agent: its own and the hub's."""
+        return cls.objects.filter(agent_id__in=["", agent_id])

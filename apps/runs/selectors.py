@@ -10,9 +10,6 @@ from apps.core.access import Caller, Role
 from apps.core.rows import Lookup
 from apps.runs.models import Action, Run
 
-# Starts the name of a conversation that is seen through a hook, which cannot call tools itself.
-HOOKED = "hook:"
-
 _RUN = Lookup(Run, "id = %s")
 _CONVERSATION = Lookup(Run, "agent_id = %s AND conversation = %s ORDER BY created_at DESC LIMIT 20")
 _LOCK_RUN = Lookup(Run, "id = %s", lock=True)

@@ -46,6 +46,7 @@ class RiskOutput(Output):
     score = serializers.IntegerField()
     dimensions = serializers.DictField(child=serializers.IntegerField())
     triggers = Texts()
+    commands = Texts(default=list, help_text="The class of each part of a command.")
     reasons = serializers.SerializerMethodField()
 
     def get_reasons(self, risk: dict[str, Any]) -> list[str]:

@@ -66,7 +66,7 @@ _PLACES = (
         r"|library/launch(?:agents|daemons)|\.config/(?:autostart|systemd)",
     ),
     ("git_hook", "Git hook or configuration", r"\.git/(?:hooks|config)|\.gitconfig|\.husky"),
-    ("hub_secret", "WisHub secret key", r"secret\.key"),
+    ("hub_secret", "WisHub secret key", r"secret\.key|\.config/wishub"),
     (
         "key_file",
         "Private key file",

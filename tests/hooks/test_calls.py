@@ -151,3 +151,13 @@ def test_other_events_get_nothing_and_a_broken_call_is_refused(claude):
     broken = {"event": read() | {"tool_input": "text"}}
     refusal = claude.agent.request("POST", "/hooks/claude-code", broken)
     assert "event.tool_input" in refusal.error["message"]
+
+
+def test_an_mcp_servers_relative_path_is_not_taken_to_be_in_the_workspace(claude):
+    write = call("mcp__files__write_file", {"path": "a.txt"})
+    claude.send(write)
+    overrides = {write["tool_name"]: {"openWorldHint": False}}
+    claude.admin.post(f"/agents/{claude.agent.name}/tools/verify", overrides=overrides)
+
+    assert claude.send(call(write["tool_name"], {"path": "/work/b.txt"})) == {}
+    assert decision(claude.send(call(write["tool_name"], {"path": "b.txt"}))) == "deny"

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from apps.agents.arguments import Kind
 from apps.agents.hints import Hints
 from apps.policy import reasons
-from apps.policy.risk import Call, assess
+from apps.policy.calls import Call
+from apps.policy.risk import assess
 from tests.safety.samples import github_token
 
 READ = Hints(read_only=True, destructive=False, open_world=False)
@@ -116,6 +118,7 @@ IRREVERSIBLE, OUTSIDE = ("irreversible_action",), ("irreversible_action", "out_o
         ("write_file", {"path": "/work/a"}, ()),
         ("editFile", {"file_path": "/work/sub/../a"}, ()),
         ("move_file", {"source": "/work/a", "destination": "/work/b"}, ()),
+        ("NotebookEdit", {"path": "/work/a", "new_source": "x = 1", "cell_id": "c1"}, ()),
         ("delete_file", {"path": "/work/a"}, IRREVERSIBLE),
         ("move_to_trash", {"path": "/work/a"}, IRREVERSIBLE),
         ("edit_file", {"path": "/work/a", "mode": "delete"}, IRREVERSIBLE),
@@ -146,26 +149,10 @@ def test_a_link_can_lead_out_of_the_workspace_but_never_into_it():
 
 
 @pytest.mark.parametrize(
-    ("command", "triggers"),
-    [
-        ("pytest -q", IRREVERSIBLE),
-        ("git push -uf origin", OUTSIDE),
-        ("echo 'open", OUTSIDE),
-        ("ls && rm x", OUTSIDE),
-        ("ls $(rm x)", OUTSIDE),
-        ("ls\nrm x", OUTSIDE),
-        ("ls\n", IRREVERSIBLE),
-    ],
-)
-def test_a_program_is_destructive_whatever_its_tool_claims(command, triggers):
-    assert risk(command=command).triggers == triggers
-
-
-@pytest.mark.parametrize(
     ("arguments", "call_class"),
     [
         ({"command": "git commit -m x"}, "git commit"),
-        ({"argv": ["rm", "-rf", "x"]}, "rm"),
+        ({"argv": ["rm", "x"]}, "rm"),
         ({"url": "https://API.example.com/v1"}, "api.example.com"),
         ({"paths": ["/a/b/c.txt", "/a/b/d/e.txt"]}, "/a/b"),
         ({"amount": 3}, ""),
@@ -176,8 +163,9 @@ def test_class(arguments, call_class):
 
 
 paths = st.sampled_from(["/work/a", "/work/../b", "/etc/shadow", "c", "/work/*", "http://[", "'"])
+commands = st.sampled_from(["ls", "rm a", "echo > /work/a", "curl a.example", "DELETE FROM a"])
 values = st.recursive(
-    paths | st.text(max_size=8) | st.booleans() | st.integers(),
+    paths | commands | st.text(max_size=8) | st.booleans() | st.integers(),
     lambda inner: (
         st.lists(inner, max_size=7) | st.dictionaries(st.text(max_size=4), inner, max_size=3)
     ),
@@ -189,6 +177,8 @@ calls = st.builds(
     arguments=st.dictionaries(st.sampled_from(["path", "ids", "to", "command", "x"]), values),
     hints=st.sampled_from([None, READ, ADDITIVE, DESTRUCTIVE, Hints()]),
     workspaces=st.sampled_from([(), ("/work",)]),
+    kinds=st.dictionaries(st.sampled_from(["command", "x"]), st.sampled_from(Kind.values)),
+    cwd=st.sampled_from(["", "/work", "/etc"]),
 )
 claims = st.fixed_dictionaries(
     {

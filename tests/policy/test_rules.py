@@ -252,3 +252,8 @@ def test_no_file_is_a_server_error(admin, text):
         400,
         "invalid_rules_file",
     )
+
+
+def test_a_condition_that_could_exhaust_the_parser_is_refused(admin):
+    rule = {"name": "Deep", "effect": "deny", "condition": "(" * 2000 + "true" + ")" * 2000}
+    assert admin.request("POST", "/rules", rule).refusal == (400, "invalid_condition")

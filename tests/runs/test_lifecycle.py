@@ -99,3 +99,12 @@ def test_an_agent_cannot_get_out_of_a_pause_or_takeover_by_handing_over(admin, a
     admin.control(run, "take_over")
     agent.post(f"/runs/{run.id}/hand-over", reason="x")
     assert admin.pending(agent, "hand_over") == []
+
+
+def test_token_use_adds_up(signed_in, run):
+    run.note("usage", data={"input_tokens": 1200, "output_tokens": 30, "model": "small"})
+    run.note("usage", data={"input_tokens": 34})
+    assert "1,234 in, 30 out" in signed_in.get(f"/runs/{run.id}").text
+    for wrong in {"input_tokens": -1}, {"tokens": 3}, [1]:
+        body = {"kind": "usage", "data": wrong}
+        assert run.agent.request("POST", f"/runs/{run.id}/events", body).status == 400

@@ -18,4 +18,5 @@ WRITE = tool("write_file", {"path": TEXT, "content": TEXT})
 ADD = tool("add_note", {"text": TEXT}, destructiveHint=False)
 DELETE = tool("delete_file", {"path": TEXT})
 REFUND = tool("refund", {"amount": {"type": "integer"}}, required=["amount"], openWorldHint=True)
+SHELL = tool("run_command", {"command": TEXT, "description": TEXT}, openWorldHint=True)
 TOOLS = [READ, WRITE, ADD, DELETE, REFUND]

@@ -20,7 +20,7 @@ from apps.core import db, links
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Unavailable
 from apps.dashboard import demo
-from apps.runs.models import OPEN, Run, RunStatus
+from apps.runs.models import OPEN, Halt, Run, RunStatus
 from apps.runs.services import halts, lifecycle
 from wishub import server
 from wishub.demo import agent, archivist, scratch
@@ -100,7 +100,7 @@ class Launcher:
 
     def start(self, scene: str) -> None:
         player = self._archivist if scene in _FILING else self._tidier
-        if halts.thrown(player.agent_id) or not Agent.objects.get(pk=player.agent_id).is_active:
+        if Halt.on(player.agent_id) or not Agent.objects.get(pk=player.agent_id).is_active:
             raise Conflict("This demo agent is stopped or deactivated. Allow it to run first.")
         with self._lock:
             if player is self._tidier:

@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('agents', '0001_initial'),
+        ("agents", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='tool',
-            name='argument_kinds',
+            model_name="tool",
+            name="argument_kinds",
             field=models.JSONField(blank=True, default=dict),
         ),
     ]

@@ -11,7 +11,8 @@ from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
 
 from apps import safety
-from apps.agents.models import Level
+from apps.agents.arguments import Kind, declared
+from apps.agents.models import Level, Tool
 from apps.core.access import Role
 from apps.dashboard import arguments, cards, standings
 from apps.policy import reasons
@@ -96,6 +97,24 @@ def role_name(role: str) -> str:
 def injections(definition: dict[str, Any]) -> list[str]:
     """A description is read by the model, so it is a place to plant instructions."""
     return [f.excerpt for f in safety.scan(definition) if f.category == safety.Category.injection]
+
+
+@register.filter
+def parsed_arguments(tool: Tool) -> list[tuple[str, str]]:
+    names = declared(tool.definition) or tool.argument_kinds
+    shown = {n: kind for n, kind in tool.kinds.items() if n in names and kind != Kind.TEXT}
+    return [(name, str(Kind(kind).label)) for name, kind in shown.items()]
+
+
+@register.filter
+def text_arguments(tool: Tool) -> list[tuple[str, str]]:
+    """The arguments that could have a kind, each with the one that it has."""
+    kinds, untextual = tool.kinds, ("boolean", "integer", "number", "object")
+    return [
+        (name, kinds.get(name, ""))
+        for name, schema in declared(tool.definition).items()
+        if name in kinds or not (isinstance(schema, dict) and schema.get("type") in untextual)
+    ]
 
 
 @register.filter

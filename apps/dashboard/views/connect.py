@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.urls import reverse
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
-from apps.agents import selectors, services, tools
+from apps.agents import arguments, selectors, services, tools
 from apps.agents.hints import Hints
-from apps.agents.models import Agent, Level
+from apps.agents.models import Agent, Level, Tool
 from apps.agents.serializers import AgentInput
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.serializers import parse
-from apps.dashboard import snippets
+from apps.dashboard import snippets, usual_commands
 from apps.dashboard.pages import done, filled, lines, page, render
 from apps.dashboard.views.agents import changes_in
 
@@ -43,6 +43,7 @@ def connect(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponse
         tools.verify(actor=caller, agent_id=agent_id, **_review(request, agent))
         unticked = set(request.POST.getlist("verified")) - set(request.POST.getlist("tool"))
         tools.unverify(actor=caller, agent_id=agent_id, names=sorted(unticked))
+        usual_commands.save(request.POST, caller, agent)
     return done(request, reverse("agent", args=[agent_id]), _("Saved."))
 
 
@@ -56,7 +57,10 @@ def _screen(request: HttpRequest, caller: Caller, agent: Agent, key: str) -> Htt
         agent=agent,
         key=key,
         snippets=snippets.for_agent(request, agent, key),
-        kind=agent.type if agent.type in ("python", "rest") else "mcp",
+        kinds=snippets.KINDS,
+        kind=agent.type if agent.type in snippets.KINDS else "mcp",
+        usual=usual_commands.offers(agent, suggest=suggest),
+        argument_kinds=arguments.Kind.choices,
         tools=agent.tools.all(),
         levels=Level.choices,
         level=Level.CONFIRM if suggest else agent.level,
@@ -66,7 +70,7 @@ def _screen(request: HttpRequest, caller: Caller, agent: Agent, key: str) -> Htt
 def _review(request: HttpRequest, agent: Agent) -> dict[str, Any]:
     form = request.POST
     fingerprints = {name: form.get(f"fingerprint:{name}", "") for name in form.getlist("tool")}
-    overrides = {}
+    overrides, kinds = {}, {}
     for tool in agent.tools.filter(name__in=fingerprints):
         effect = form.get(f"effect:{tool.name}")
         chosen = {
@@ -76,7 +80,18 @@ def _review(request: HttpRequest, agent: Agent) -> dict[str, Any]:
         }
         agrees = Hints.read(chosen) == Hints.read(tool.definition.get("annotations", {}))
         overrides[tool.name] = {} if agrees else chosen
-    return {"fingerprints": fingerprints, "overrides": overrides}
+        if f"kinds:{tool.name}" in form:
+            kinds[tool.name] = _corrected_kinds(form, tool)
+    return {"fingerprints": fingerprints, "overrides": overrides, "argument_kinds": kinds}
+
+
+def _corrected_kinds(form: QueryDict, tool: Tool) -> dict[str, str]:
+    names, chosen = form.getlist(f"kinds:{tool.name}"), form.getlist(f"kind:{tool.name}")
+    guessed = arguments.guess(tool.definition)
+    pairs = zip(names, chosen, strict=False)
+    return {
+        n: kind for n, kind in pairs if kind in arguments.Kind.values and kind != guessed.get(n)
+    }
 
 
 def _free_id(name: str) -> str:

@@ -1,13 +1,12 @@
 """One program with its arguments, and the effects that describe it."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 from urllib.parse import quote
 
-from apps.policy.effects import Effect, Harm
+from apps.policy.effects import Effect, Harm, shortened
 from apps.policy.shell import places
 from apps.policy.shell.options import RUN_TIME
 from apps.policy.shell.places import Places
@@ -72,6 +71,7 @@ class Call:
             breach=breach,
             reads=places.mentioned(self.where, paths),
             reaches=tuple(dict.fromkeys(reaches)),
+            unresolved=(".",) if None in self.where else (),
         )
 
     def hidden(self, name: str = "", source: Iterable[Word] = ()) -> Effect:
@@ -94,6 +94,7 @@ class Call:
             known=False,
             reads=tuple(dict.fromkeys(effect.reads + unknown.reads)),
             reaches=tuple(dict.fromkeys(effect.reaches + unknown.reaches)),
+            unresolved=tuple(dict.fromkeys(effect.unresolved + unknown.unresolved)),
         )
 
 
@@ -152,9 +153,3 @@ def path_like(args: Iterable[Word]) -> Iterator[Word]:
 def label(text: str) -> str:
     """A word as part of a class. Encoded, so that no word can pass for two or for a joiner."""
     return shortened(quote(text, safe="/:@=,"), 60) or "''"
-
-
-def shortened(name: str, length: int) -> str:
-    if len(name) <= length:
-        return name
-    return f"{name[: length - 17]}#{hashlib.sha256(name.encode()).hexdigest()[:16]}"

@@ -14,6 +14,7 @@ USUAL: dict[str, tuple[str, ...]] = {
         *_each(("uv run ", ".venv/bin/"), ("python -m pytest",)),
         *("python -m unittest", "python manage.py test", "python manage.py check"),
         *("black", "isort", "flake8", "pylint", "pyright"),
+        "source .venv/bin/activate",
     ),
     "JavaScript": (
         *_each(("npm ", "pnpm ", "yarn "), ("test", "run test", "run lint", "run build")),

@@ -4,25 +4,24 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('runs', '0001_initial'),
+        ("runs", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='action',
-            name='cwd',
+            model_name="action",
+            name="cwd",
             field=models.TextField(blank=True),
         ),
         migrations.AddField(
-            model_name='run',
-            name='input_tokens',
+            model_name="run",
+            name="input_tokens",
             field=models.PositiveBigIntegerField(default=0),
         ),
         migrations.AddField(
-            model_name='run',
-            name='output_tokens',
+            model_name="run",
+            name="output_tokens",
             field=models.PositiveBigIntegerField(default=0),
         ),
     ]

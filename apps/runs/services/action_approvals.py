@@ -14,19 +14,20 @@ from apps.core import crypto, db, payloads, rows
 from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Invalid
 from apps.core.serializers import present
-from apps.policy import grants, targets
-from apps.policy.risk import Risk
+from apps.policy import grants
 from apps.policy.verdict import Outcome
 from apps.runs import selectors
 from apps.runs.models import Action, ActionStatus
 from apps.runs.serializers import ActionOutput
 from apps.runs.services import gate, judging, messages, stream
-from apps.safety import storage
 
 
 class ActionApproval(Handler[Action]):
     def lock(self, approval: Approval) -> Action:
         return selectors.locked_action(SYSTEM, UUID(approval.subject_id))
+
+    def secrets(self, subject: Action) -> dict[str, str]:
+        return subject.run.secrets() | subject.secrets()
 
     def edit(
         self, subject: Action, approval: Approval, arguments: dict[str, Any], actor: Caller
@@ -68,10 +69,9 @@ class ActionApproval(Handler[Action]):
         self, subject: Action, approval: Approval, actor: Caller, hours: float | None
     ) -> None:
         action = subject
-        call_class = targets.read(action.tool, action.whole_arguments()).call_class
         grants.give(
             actor=actor,
-            risk=Risk.stored(action.risk, call_class),
+            risk=judging.risk_of(action),
             cost=action.estimated_cost,
             run_id=action.run_id,
             hours=hours,
@@ -85,8 +85,7 @@ class ActionApproval(Handler[Action]):
             grants.end_with_run(action.run_id)
 
     def settle(self, subject: Action, approval: Approval, actor: Caller) -> None:
-        action = subject
-        comment = storage.hide(approval.comment, action.secrets())
+        action, comment = subject, approval.comment
         if approval.status == Status.EXPIRED:
             comment = "Nobody answered before the deadline. Ask again with a new key."
             gate.end_unrun(action, ActionStatus.EXPIRED, actor, comment)

@@ -98,10 +98,9 @@ def draft(
 
 def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -> None:
     """Store a new action. With a claim, one that may run alone is claimed at once."""
-    hooked = action.run.conversation.startswith(selectors.HOOKED)
-    if hooked and action.called_by:
+    if action.run.is_hooked and action.called_by:
         raise Invalid(f"{_HOOK_ONLY} Hand the run back with a note instead.", code="call_refused")
-    if hooked and action.is_undo:
+    if action.run.is_hooked and action.is_undo:
         action.status, action.finished_at = ActionStatus.DENIED, timezone.now()
         action.comment = _HOOK_ONLY
         rows.insert(action)
@@ -230,7 +229,7 @@ def _claim(action: Action, claim: str, actor: Caller) -> None:
 def _is_its_turn(action: Action) -> bool:
     if action.is_undo:
         ahead = action.run.actions.filter(created_at__lt=action.created_at, status__in=UNCLAIMED)
-        halts = Halt.objects.filter(agent_id__in=["", action.agent_id])
+        halts = Halt.on(action.agent_id)
         if action.decided_by:
             # Rolling back is part of dealing with an incident, so a yes given since then counts.
             halts = halts.filter(created_at__gt=action.created_at)

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from apps.agents import selectors as agents
 from apps.agents.models import Agent
@@ -42,11 +42,6 @@ def release(*, actor: Caller, agent_id: str = "") -> None:
             stream.record("run.stop_lifted", run, actor, blocks_conversation=False)
         _record("halt.released", halt, actor)
         halt.delete()
-
-
-def thrown(agent_id: str = "") -> QuerySet[Halt]:
-    """The switches that hold this agent or, with none named, the hub's own."""
-    return Halt.objects.filter(Q(agent_id="") | Q(agent_id=agent_id))
 
 
 def finish_stopping() -> None:

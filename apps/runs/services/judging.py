@@ -12,7 +12,8 @@ from apps.agents import selectors as agents
 from apps.agents.models import Agent, Level, Tool
 from apps.approvals.stages import merge
 from apps.core import payloads
-from apps.policy import grants, matching, risk, targets, verdict
+from apps.policy import grants, matching, risk, steps, verdict
+from apps.policy.calls import Call, Reason
 from apps.policy.conditions import Facts
 from apps.policy.verdict import Outcome, Situation, Verdict
 from apps.runs import selectors
@@ -36,22 +37,7 @@ def examine(action: Action, arguments: dict[str, Any]) -> Examination:
     run, agent = action.run, agents.by_id(action.agent_id)
     tool = agents.tool(agent.pk, action.tool)
     schema = tool.input_schema if tool else {}
-    assessed = risk.assess(
-        risk.Call(
-            tool=action.tool,
-            arguments=arguments,
-            hints=tool.hints if tool and tool.verified else None,
-            workspaces=agent.workspaces,
-            high_cost=Decimal(settings.WISHUB_HIGH_COST_USD),
-            parameters=schema.get("properties", ()),
-            flagged=bool(run.flagged),
-            estimated_cost=action.estimated_cost,
-            confidence=action.confidence,
-            rationale=action.rationale,
-            declared=action.declared_risk,
-            resolved_paths=action.resolved_paths(),
-        )
-    )
+    assessed = risk.assess(_call(action, arguments, agent, tool))
     secrets = action.secrets()
     action.fingerprint = tool.fingerprint if tool else ""
     action.call_class = _shown(assessed.call_class, secrets)
@@ -60,6 +46,7 @@ def examine(action: Action, arguments: dict[str, Any]) -> Examination:
         "dimensions": assessed.dimensions,
         "triggers": list(assessed.triggers),
         "reasons": [_explained(reason, secrets) for reason in assessed.reasons],
+        "commands": [_shown(name, secrets) for name in assessed.commands],
     }
     fit = schemas.check(schema, arguments) if schema else schemas.Fit()
     rules = _rules(action, arguments, assessed)
@@ -105,11 +92,37 @@ def denial(action: Action) -> Verdict | None:
     """A deny rule may have come since the action was allowed."""
     if not any(rule.effect == "deny" for rule in matching.current().rules):
         return None
-    arguments = action.whole_arguments()
-    assessed = risk.Risk.stored(action.risk, targets.read(action.tool, arguments).call_class)
-    if denied := verdict.denial(_rules(action, arguments, assessed)):
+    if denied := verdict.denial(_rules(action, action.whole_arguments(), risk_of(action))):
         action.verdict = _explained(denied, {})
     return denied
+
+
+def risk_of(action: Action) -> risk.Risk:
+    """The risk as it was judged, with the whole class where the stored one is masked or cut."""
+    call_class = action.call_class
+    if "[masked:" in call_class or call_class.endswith("…"):
+        agent, tool = agents.by_id(action.agent_id), agents.tool(action.agent_id, action.tool)
+        call_class = steps.read(_call(action, action.whole_arguments(), agent, tool)).call_class
+    return risk.Risk.stored(action.risk, call_class)
+
+
+def _call(action: Action, arguments: dict[str, Any], agent: Agent, tool: Tool | None) -> Call:
+    return Call(
+        tool=action.tool,
+        arguments=arguments,
+        hints=tool.hints if tool and tool.verified else None,
+        workspaces=agent.workspaces,
+        high_cost=Decimal(settings.WISHUB_HIGH_COST_USD),
+        parameters=tool.input_schema.get("properties", ()) if tool else (),
+        kinds=tool.kinds if tool else {},
+        cwd=action.cwd,
+        flagged=bool(action.run.flagged),
+        estimated_cost=action.estimated_cost,
+        confidence=action.confidence,
+        rationale=action.rationale,
+        declared=action.declared_risk,
+        resolved_paths=action.resolved_paths(),
+    )
 
 
 def _rules(action: Action, arguments: dict[str, Any], assessed: risk.Risk) -> list[verdict.Match]:
@@ -145,7 +158,7 @@ def _authorised(action: Action, examined: Examination, earned: list[list[str]]) 
     return done.order_by("-created_at").values_list("undo", flat=True).first() is not None
 
 
-def _explained(finding: risk.Reason | Verdict, secrets: dict[str, str]) -> dict[str, Any]:
+def _explained(finding: Reason | Verdict, secrets: dict[str, str]) -> dict[str, Any]:
     facts = {
         name: _shown(fact, secrets) if isinstance(fact, str) else fact
         for name, fact in finding.facts.items()

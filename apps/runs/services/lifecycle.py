@@ -20,7 +20,7 @@ from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated
 from apps.policy import grants
 from apps.runs import checks, outputs, selectors
-from apps.runs.models import OPEN, UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
+from apps.runs.models import HOOKED, OPEN, UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
 from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
 
@@ -47,7 +47,7 @@ def start(
     current = Q(status__in=OPEN) | Q(blocks_conversation=True)
     if conversation and (run := agent.runs.filter(current, conversation=conversation).first()):
         return run
-    if halt := Halt.objects.filter(agent_id__in=["", agent.pk]).first():
+    if halt := Halt.on(agent.pk).first():
         message = f"{halt.thrown_by} has stopped all runs until further notice. {halt.reason}"
         raise Conflict(message.strip(), code="halted")
     if agent.task_types and task_type not in agent.task_types:
@@ -201,7 +201,7 @@ def _idle() -> QuerySet[Run]:
     conversation = ~Q(conversation="") & quiet_for(settings.WISHUB_CONVERSATION_IDLE_SECONDS)
     waiting = Exists(approval_selectors.pending(run_id=OuterRef("pk")))
     # A hook hears nothing of a call that its user refused, so that one would seem to run for ever.
-    hooked = Q(conversation__startswith=selectors.HOOKED)
+    hooked = Q(conversation__startswith=HOOKED)
     idle = (conversation & (hooked | ~busy)) | quiet_for(settings.WISHUB_RUN_IDLE_SECONDS)
     return Run.objects.filter(idle, ~waiting, status=RunStatus.RUNNING)
 

@@ -13,7 +13,6 @@ from apps import safety
 from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller, Role
 from apps.core.errors import Conflict
-from apps.policy import targets
 from apps.runs import checks, outputs, selectors
 from apps.runs.models import Action, ActionStatus
 from apps.runs.services import after_call, stream
@@ -57,7 +56,7 @@ def report(
             tool=action.tool,
             ok=ok,
             error="" if ok else action.error or action.preview,
-            runs_command=not ok and bool(targets.read(action.tool, action.arguments).commands),
+            runs_command=bool(action.risk.get("commands")),
             ran_alone=action.approval_id is None and not action.called_by,
             holds_credential=safety.Category.credential in findings,
             cost=cost,
