@@ -72,6 +72,8 @@ def main() -> None:
         p50 = statistics.median(seconds[WARM_UP:])
         p99 = statistics.quantiles(seconds[WARM_UP:], n=100, method="inclusive")[98]
         print(f"{name:18}{p50 * 1000:8.1f}{p99 * 1000:8.1f}{(p50 - bare) * 1000:15.1f}")
+    both = sum(statistics.median(samples[name][WARM_UP:]) - bare for name in list(samples)[1:])
+    print(f"{'A whole call':34}{both * 1000:15.1f}")
 
 
 if __name__ == "__main__":

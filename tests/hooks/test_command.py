@@ -12,6 +12,7 @@ import pytest
 from tests.hooks.events import bash, call, context, decision, event, read, reason, result
 from tests.support.api import eventually
 from tests.support.hub import WISHUB, free_port
+from wishub._hook.hub import Hub
 
 PENDING = {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}
 
@@ -188,3 +189,9 @@ def test_a_bug_in_the_hook_blocks_the_call():
         capture_output=True,
     )
     assert (done.returncode, "The hook failed: AttributeError" in done.stderr) == (2, True)
+
+
+def test_a_hub_on_another_machine_gets_the_same_request(hub, live, monkeypatch):
+    monkeypatch.setattr(Hub, "_post_locally", Hub._post_anywhere)
+    answer, waiting_for = Hub(hub.url, live.agent.key).send({"event": bash()}, timeout=30)
+    assert ("pending" in reason(answer), waiting_for) == (True, live.actions()[0]["action_id"])

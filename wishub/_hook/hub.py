@@ -1,8 +1,8 @@
 """The hub's address and key, and one request to it."""
 
-import http.client
 import json
 import os
+import socket
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -64,17 +64,45 @@ class Hub:
         raise Unreachable(message) if is_passing else HookError(message)
 
     def _post(self, route: str, content: bytes, timeout: float) -> tuple[int, bytes]:
+        path = f"{self._address.path}/api/v1/{route}"
+        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
+        is_local = self._address.scheme == "http" and self._host in ("127.0.0.1", "localhost")
+        post = self._post_locally if is_local and not self._address.path else self._post_anywhere
+        try:
+            return post(path, headers, content, timeout)
+        except OSError as error:
+            cause = error.strerror or str(error)[:100] or type(error).__name__
+            raise Unreachable(f"The hub at {self.url} cannot be reached ({cause}).") from None
+
+    def _post_locally(
+        self, path: str, headers: dict[str, str], content: bytes, timeout: float
+    ) -> tuple[int, bytes]:
+        """In HTTP/1.0, which needs no parser. Importing http.client takes a third of the hook."""
+        port = self._port or 80
+        headers = headers | {"Host": f"{self._host}:{port}", "Content-Length": str(len(content))}
+        lines = [f"POST {path} HTTP/1.0", *(f"{name}: {text}" for name, text in headers.items())]
+        with socket.create_connection((self._host, port), timeout) as connection:
+            connection.sendall("\r\n".join([*lines, "", ""]).encode() + content)
+            reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
+        head, _gap, body = reply.partition(b"\r\n\r\n")
+        if not (head.startswith(b"HTTP/1.") and head[9:12].isdigit()):
+            raise OSError("no HTTP reply")
+        return int(head[9:12]), body
+
+    def _post_anywhere(
+        self, path: str, headers: dict[str, str], content: bytes, timeout: float
+    ) -> tuple[int, bytes]:
+        import http.client
+
         is_secure = self._address.scheme == "https"
         kind = http.client.HTTPSConnection if is_secure else http.client.HTTPConnection
         connection = kind(self._host, self._port or kind.default_port, timeout=timeout)
-        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
         try:
-            connection.request("POST", f"{self._address.path}/api/v1/{route}", content, headers)
+            connection.request("POST", path, content, headers)
             response = connection.getresponse()
             return response.status, response.read()
-        except (OSError, http.client.HTTPException) as error:
-            cause = getattr(error, "strerror", None) or str(error)[:100] or type(error).__name__
-            raise Unreachable(f"The hub at {self.url} cannot be reached ({cause}).") from None
+        except http.client.HTTPException as error:
+            raise OSError(str(error) or type(error).__name__) from None
         finally:
             connection.close()
 
