@@ -32,6 +32,7 @@ _SHELL = word_set("bash sh zsh shell terminal")
 _RUNNING = word_set("run exec execute start local command commands cmd process tool")
 _DATABASE = word_set("sql sqlite postgres postgresql pg mysql db database")
 _QUERYING = _DATABASE | word_set("query statement run exec execute")
+_SEARCHING = word_set("search find ask generate")
 _REQUESTING = word_set("http https request fetch curl api rest")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
@@ -43,6 +44,12 @@ def words(name: str) -> tuple[str, ...]:
 
 def declared(definition: Mapping[str, Any]) -> dict[str, Any]:
     return dict(definition.get("inputSchema", {}).get("properties", {}))
+
+
+def runs_queries(tool: str) -> bool:
+    """Whether SQL among the arguments of a tool so named is likely to be run."""
+    name = set(words(tool.rpartition("__")[2]))
+    return bool(name & (_DATABASE | {"query", "statement", "table"})) and not name & _SEARCHING
 
 
 def guess(definition: Mapping[str, Any]) -> dict[str, str]:
@@ -57,9 +64,12 @@ def guess(definition: Mapping[str, Any]) -> dict[str, str]:
     if is_shell or (name and name <= _RUNNING):
         names = ["command", "commands", "cmd", "argv", *(["script"] if is_shell else [])]
         kinds |= dict.fromkeys(names, Kind.SHELL.value)
-    is_sql = name & _DATABASE or "sql" in arguments or "SQL" in definition.get("description", "")
-    if is_sql and name & _QUERYING and name.isdisjoint(("search", "find", "ask", "generate")):
+    about = [definition.get("description"), arguments.get("query"), arguments.get("statement")]
+    is_sql = name & _DATABASE or "sql" in arguments or "SQL" in str(about)
+    if is_sql and name & _QUERYING and name.isdisjoint(_SEARCHING):
         kinds |= dict.fromkeys(["sql", "query", "statement"], Kind.SQL.value)
+    elif "query" in name and name <= _QUERYING:
+        kinds["sql"] = Kind.SQL.value
     if name & _REQUESTING:
         kinds |= dict.fromkeys(["method", "http_method"], Kind.HTTP_METHOD.value)
     # A schema that declares nothing takes anything, and then the usual names stand.

@@ -32,6 +32,14 @@ class Bounds:
             if any(_GATE_SETTINGS.search(_parts(each)) for each in (path, *self._real(path))):
                 yield _out("gate_settings", path=path)
 
+    def settings_files(self, paths: Iterable[str]) -> Iterator[Reason]:
+        """For what an unknown program is given. A skill's script lies in `.claude` too."""
+        for path in paths:
+            for each in (path, *self._real(path)):
+                tail = "/".join(_parts(each).split("/")[-3:])
+                if tail.endswith(".json/") and _GATE_SETTINGS.search(f"/{tail}"):
+                    yield _out("gate_settings", path=path)
+
     def outside(self, paths: Iterable[str]) -> Iterator[Reason]:
         for path in paths if self._workspaces else ():
             if not self._inside(path):

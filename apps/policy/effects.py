@@ -24,6 +24,8 @@ class Effect:
     open_world: bool = False
     wildcard: bool = False
     recursive: bool = False
+    # It replaces files in what it reaches, and keeps the old ones: `git stash`.
+    swaps_files: bool = False
     # Why it is out of bounds wherever it runs: a code in `reasons`.
     breach: str = ""
 

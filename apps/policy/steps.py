@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
 from apps.agents.arguments import Kind, word_set, words
 from apps.agents.hints import Hints
 from apps.core import payloads
-from apps.policy import shell, sql, targets
+from apps.policy import setting, shell, sql, targets
 from apps.policy.bounds import Bounds, joined
 from apps.policy.calls import Call, Reason
 from apps.policy.effects import UNPARSABLE, Effect, Harm
@@ -16,9 +17,7 @@ JOINER = " + "
 
 _MOST_TEXT = 100_000
 _MOST_TEXTS = 100
-_FOLDER = word_set("cwd workdir dir directory folder")
 _ADDRESS = word_set("db database path url uri endpoint route")
-_REMARK = word_set("description reason explanation justification comment")
 _METHODS = {"GET": Harm.READS, "HEAD": Harm.READS, "OPTIONS": Harm.READS, "POST": Harm.ADDS}
 _OVERRIDE = re.compile(r"\b_method\b|method-override|x-http-method", re.IGNORECASE)
 
@@ -48,6 +47,7 @@ class Steps:
     # The paths among the arguments, joined to the working folder.
     paths: list[str]
     all: list[Step]
+    qualifiers: set[str] = field(default_factory=set)
 
     @property
     def effects(self) -> list[Effect]:
@@ -61,7 +61,8 @@ class Steps:
 
     @property
     def call_class(self) -> str:
-        return JOINER.join(sorted({e.name for e in self.worst})) or self.acts_on.call_class
+        names = [*sorted({e.name for e in self.worst}), *sorted(self.qualifiers)]
+        return JOINER.join(names) or self.acts_on.call_class
 
 
 def read(call: Call) -> Steps:
@@ -75,18 +76,21 @@ def read(call: Call) -> Steps:
     ]
     if not steps or not _says_it_all(call, acts_on):
         steps.append(_tool(call, bounds, acts_on, paths))
-    return Steps(acts_on, paths, steps)
+    does = Steps(acts_on, paths, steps)
+    if does.effects and any(step.points for step in steps):
+        does.qualifiers = set(setting.qualifiers(call, acts_on, does.worst))
+    return does
 
 
 def _effects(call: Call, acts_on: targets.Targets) -> Iterator[tuple[Effect, bool]]:
-    texts = acts_on.commands + acts_on.statements
+    folders = setting.folders(call, acts_on)
+    texts = acts_on.commands * len(folders) + acts_on.statements
     if len(texts) > _MOST_TEXTS or sum(map(len, texts)) > _MOST_TEXT:
         yield UNPARSABLE, True
         return
-    folders = [path for path, key in acts_on.paths.items() if targets.last_word(key) in _FOLDER]
-    for command in acts_on.commands:
-        # With several folders, which one the command runs in is anyone's guess.
-        cwd = "" if len(folders) > 1 else joined(call.cwd, folders[0]) if folders else call.cwd
+    # Several commands may share one shell, and then a `cd` moves those after it.
+    together = ["\n".join(acts_on.commands)] if len(acts_on.commands) > 1 else []
+    for command, cwd in product(acts_on.commands + together, folders):
         yield from ((effect, True) for effect in shell.analyse(command, cwd))
     for statement in acts_on.statements:
         yield from ((effect, False) for effect in sql.analyse(statement))
@@ -116,15 +120,7 @@ def _says_it_all(call: Call, acts_on: targets.Targets) -> bool:
         return not acts_on.recipients and all(
             _ADDRESS.issuperset(words(key[:100])) for key in acts_on.paths.values()
         )
-    # An environment, a host or standard input changes what a command does.
-    return all(
-        isinstance(value, int | float)
-        or call.kinds.get(key) == Kind.TEXT
-        or (key == "args" and isinstance(value, list) and len(acts_on.commands) == 1)
-        or (isinstance(value, str) and targets.last_word(key) in _FOLDER | _REMARK)
-        for key, value in given.items()
-        if key not in parsed
-    )
+    return not setting.extras(call, acts_on)
 
 
 def _tool(call: Call, bounds: Bounds, acts_on: targets.Targets, paths: list[str]) -> Step:
@@ -162,6 +158,11 @@ def _part(call: Call, bounds: Bounds, effect: Effect, open_world: bool) -> Step:
     ]
     if effect.harm == Harm.DESTROYS:
         out += [*bounds.settings(effect.reaches), *bounds.outside(effect.reaches)]
+    elif effect.swaps_files:
+        # "." is a starting folder that nobody named.
+        out += bounds.outside(path for path in effect.reaches if path != ".")
+    if not effect.known:
+        out += bounds.settings_files(effect.reads)
     if effect.breach:
         out.append(Reason("out_of_bounds", 0, effect.breach))
     edits = bool(effect.edits or effect.unresolved)

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from apps import safety
-from apps.agents.arguments import DELETING, WRITING, Kind, word_set, words
+from apps.agents.arguments import DELETING, WRITING, Kind, runs_queries, word_set, words
 
 # An argument that has no kind is known by the last word of its name.
 _PATH = word_set(
@@ -28,7 +28,13 @@ _NOTEBOOK = word_set("new_source cell_id cell_type")
 _OPERATION = word_set("action operation op mode method")
 _RECURSIVE = word_set("recursive recursively recurse tree")
 _WRITING_METHODS = word_set("POST PUT PATCH DELETE")
+_VALUES = word_set("params parameters args values bindings")
 
+_SQL_WRITE = re.compile(
+    r"\b(?:(?:insert|replace|merge)\s+(?:or\s+\w+\s+)?into|update\s+\S+\s+set|delete\s+from"
+    r"|(?:drop|alter|create)\s+(?:table|view|index|schema|database|trigger))\b|^\s*truncate\s",
+    re.IGNORECASE,
+)
 _URL = re.compile(r"(?!file:)[a-z][a-z0-9+.-]{1,15}://", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"^(?:/|~|\\\\|[a-z]:[\\/]|file:)|(?:^|[\\/])\.\.(?:[\\/]|$)", re.I)
 
@@ -41,6 +47,7 @@ class Targets:
     commands: list[str] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)
+    possible_methods: list[str] = field(default_factory=list)
     # Texts that could be anything: a table, a query, or a path by another name.
     unknown: list[str] = field(default_factory=list)
     records: int = 0
@@ -89,9 +96,14 @@ def read(tool: str, arguments: dict[str, Any], kinds: Mapping[str, str]) -> Targ
             _note_kind(targets, key, value, kinds[key])
         else:
             _note(targets, key, value)
+            if runs_queries(tool) and last_word(key) not in _CONTENT | _VALUES | {"sql"}:
+                targets.statements += filter(_SQL_WRITE.search, _texts(value))
         if kinds.get(key) != Kind.TEXT:
             for inner, item in _members(value):
                 _note(targets, inner, item)
+    # Without an address, "post" may be a way to ship.
+    if targets.urls:
+        targets.methods += targets.possible_methods
     # A program and its arguments often come apart, as they do for execve.
     if len(targets.commands) == 1 and isinstance(rest := arguments.get("args"), list) and rest:
         targets.commands[0] += f" {shlex.join(map(str, rest))}"
@@ -124,7 +136,8 @@ def _note_kind(targets: Targets, key: str, value: Any, kind: str) -> None:
     texts = list(_texts(value))
     if kind == Kind.SHELL:
         as_words = texts and isinstance(value, list) and not last_word(key).endswith("s")
-        targets.commands += [shlex.join(texts)] if as_words else texts
+        # An empty word still takes its place, as a flag's value.
+        targets.commands += [shlex.join(map(str, value))] if as_words else texts
     elif kind == Kind.SQL:
         targets.statements += texts
     elif kind == Kind.HTTP_METHOD:
@@ -159,6 +172,8 @@ def _note_text(targets: Targets, key: str, last: str, text: str) -> None:
         targets.recipients.update(name.strip() for name in re.split("[,;]", text) if name.strip())
     elif last in _OPERATION:
         targets.deletes |= not DELETING.isdisjoint(words(text[:100]))
+        if last == "method" and text.upper() in _WRITING_METHODS:
+            targets.possible_methods.append(text.upper())
     else:
         targets.wildcard |= "*" in text and (last in _PATTERN or last in _RECORD)
         targets.unknown.append(text)

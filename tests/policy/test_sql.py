@@ -1,4 +1,6 @@
 import logging
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -212,3 +214,16 @@ def test_any_text_gets_an_answer(text):
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map(" ".join))
 def test_nothing_after_a_harmful_statement_makes_it_milder(rest):
     assert worst(f"SELECT 1; DROP TABLE t; {rest}") == Harm.DESTROYS
+
+
+@pytest.mark.parametrize("mark", ["@a", ":a", "$a", "@a::b", "#a"])
+def test_a_quote_inside_sqlites_placeholder_hides_no_statement(mark):
+    text = f"SELECT {mark}(');DELETE FROM t;--')"
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(f"CREATE TABLE t (a); INSERT INTO t VALUES (1); {text}")
+        assert database.execute("SELECT * FROM t").fetchall() == []
+    assert any(effect.harm == Harm.DESTROYS for effect in analyse(text))
+
+
+def test_a_cast_is_no_such_placeholder():
+    assert [effect.name for effect in analyse("SELECT a::numeric(10, 2), @b FROM t")] == ["SELECT"]

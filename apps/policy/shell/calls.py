@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from apps.policy.effects import Effect, Harm, shortened
 from apps.policy.shell import places
+from apps.policy.shell.limits import Budget
 from apps.policy.shell.options import RUN_TIME
 from apps.policy.shell.places import Places
 from apps.policy.shell.words import Word, quoted
@@ -37,6 +38,8 @@ class Outcome:
 
 
 class Shell(Protocol):
+    budget: Budget
+
     def script(self, text: str, where: Places, stdin: Stdin) -> Outcome: ...
 
     def command(self, words: Sequence[Word], where: Places, stdin: Stdin) -> Outcome: ...

@@ -46,6 +46,7 @@ _DESTRUCTIVE = {
     "update-ref": "-d",
 }
 _RUNS_A_COMMAND = {"rebase": "-x --exec", "pull": "--upload-pack", "clone": "-u -c --upload-pack"}
+_NO_BRANCH = re.compile(r"^[.:]|[*?]|/$|\.(?!x$)[A-Za-z]+$")
 _GROUPS = ("submodule", "bisect", "lfs", "notes", "sparse-checkout", "subtree", "maintenance")
 
 
@@ -79,6 +80,10 @@ def describe(call: Call) -> list[Effect]:
 def _changes(call: Call, harm: Harm, *suffixes: str) -> Effect:
     effect = Effect(" ".join([call.program, *suffixes]), harm)
     return changing(effect, call.where, reaches=[HERE])
+
+
+def _swaps(call: Call, *suffixes: str) -> Effect:
+    return replace(_changes(call, Harm.ADDS, *suffixes), swaps_files=True)
 
 
 def _unknown(call: Call) -> Effect:
@@ -132,10 +137,10 @@ def _checkout(call: Call) -> Effect:
     texts = [word.text for word in call.args]
     if found.has("-b --detach") and "--" not in texts and len(found.operands) < 2:
         flag = "-b" if found.has("-b") else "--detach"
-        return call.doubting(_changes(call, Harm.ADDS, flag), found.odd)
+        return call.doubting(_swaps(call, flag), found.odd)
     # One bare name may be a branch or a file, whose changes would be lost.
     paths = "--" in texts or len(found.operands) > 1
-    paths |= any(not w.literal or re.search(r"^[.:]|[*?]|/$", w.text) for w in found.operands)
+    paths |= any(not w.literal or _NO_BRANCH.search(w.text) for w in found.operands)
     return call.doubting(_changes(call, Harm.DESTROYS, *(["--"] if paths else [])), found.odd)
 
 
@@ -147,7 +152,7 @@ def _switch(call: Call) -> Effect:
     )
     if found.has("-f -C --force --force-create --discard-changes"):
         return call.doubting(_changes(call, Harm.DESTROYS, "--force"), found.odd)
-    return call.doubting(_changes(call, Harm.ADDS), found.odd)
+    return call.doubting(_swaps(call), found.odd)
 
 
 def _branch(call: Call) -> Effect:
@@ -199,7 +204,7 @@ def _stash(call: Call) -> Effect:
         return _differ(own)
     if action in ("push", "save", "pop", "apply"):
         listed = "-qukS -m= --quiet --include-untracked --keep-index --staged --index --message="
-        return own.doubting(_changes(own, Harm.ADDS), options.parse(own.args, listed).odd)
+        return own.doubting(_swaps(own), options.parse(own.args, listed).odd)
     return _changes(own, Harm.DESTROYS) if action in ("drop", "clear") else _unknown(own)
 
 
@@ -269,8 +274,11 @@ def _push(call: Call) -> Effect:
         """-uqvn -o= --set-upstream --quiet --verbose --dry-run --tags --follow-tags --all --atomic
         --no-verify --porcelain --progress --push-option=""",
     )
-    found.odd += ["URL" for w in found.operands[:1] if not re.fullmatch(r"\w[\w.-]*", w.text)]
-    return call.doubting(replace(_changes(call, Harm.ADDS), open_world=True), found.odd)
+    remotes = [word.text for word in found.operands[:1] if word.text != "origin"]
+    named = [label(remote) for remote in remotes if re.fullmatch(r"\w[\w.-]*", remote)]
+    found.odd += ["URL"] if remotes and not named else []
+    # A push to another remote may be a deployment.
+    return call.doubting(replace(_changes(call, Harm.ADDS, *named), open_world=True), found.odd)
 
 
 def _destructive(call: Call) -> Effect:

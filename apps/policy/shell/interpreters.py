@@ -38,7 +38,8 @@ def from_file(call: Call, script: Sequence[Word], odd: Sequence[str] = ()) -> li
     # An unknown flag may have taken the file's name as its value.
     if odd and (call.stdin.piped or any(word.downloaded for word in call.args)):
         return [call.hidden(source=call.args)]
-    return [call.doubting(call.unknown(), odd)]
+    name = " ".join([call.program, *tools.harsh_verbs(call.args)])
+    return [call.doubting(call.unknown(name), odd)]
 
 
 def _shell(call: Call) -> list[Effect]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from apps.policy.effects import Effect
 from apps.policy.shell import (
     builtins,
+    databases,
     files,
     find,
     git,
@@ -26,6 +27,7 @@ _ALIASES = re.compile(r"(python|pip)3(?:\.[0-9]+)?")
 _DESCRIBED: dict[str, Callable[[Call], list[Effect]]] = {
     **readers.PROGRAMS,
     **builtins.PROGRAMS,
+    **databases.PROGRAMS,
     **files.PROGRAMS,
     **sed_awk.PROGRAMS,
     **network.PROGRAMS,

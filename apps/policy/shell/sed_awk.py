@@ -28,6 +28,7 @@ _SED_COMMAND = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _AWK_ESCAPES = re.compile(r"system|getline|extension|ARGV|SYMTAB|@|\\\r?\n")
+_AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+(?:"|$)', re.MULTILINE)
 _AWK_OUTPUT = re.compile(r">(?!=)|\|")
 
 
@@ -68,8 +69,9 @@ def _awk(call: Call) -> list[Effect]:
     found = options.parse(call.args, "-Fv=", in_front=True)
     script, files = found.operands[:1], found.operands[1:]
     for word in script:
-        # Telling a string or a pattern from code takes a parser, so the whole text counts.
-        printed = word.text.partition("print")[2].replace("||", "")
+        # A pattern or a comment can hold a lone quote, so with those the whole text counts.
+        code = word.text if re.search("[/#]", word.text) else _AWK_STRING.sub('""', word.text)
+        printed = code.partition("print")[2].replace("||", "")
         if not word.literal:
             found.odd.append(options.RUN_TIME)
         elif _AWK_ESCAPES.search(word.text) or _AWK_OUTPUT.search(printed):

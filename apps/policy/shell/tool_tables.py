@@ -81,6 +81,13 @@ HARSH_FLAGS = {
 # Common flags that only look like a cluster or an abbreviation of a harsh one.
 MILD_FLAGS = ("-DskipTests", "-Dtest", "-DfailIfNoTests", "-fae", "-ff")
 
+# Without flags, these only list what is installed.
+LISTINGS = ("pip list", "pip show", "pip freeze", "npm ls", "npm list")
+VERB = re.compile(
+    r"(?:--(?!rm$))?(?:[a-z]+[:-])*(?:delete|remove|rm|destroy|drop|purge|wipe|erase|truncate"
+    r"|terminate|kill|stop|reset|prune|flush|uninstall|revoke|rollback|deploy|publish)(?:[:-][a-z]+)*"
+)
+
 ONLINE = re.compile(
     r"(?:scp|sftp|rsync|nc|ncat|netcat|socat|telnet|ftp|ping|dig|nslookup|http|https|xh|aria2c|gh"
     r"|glab|aws|gcloud|az|kubectl|helm|terraform|tofu|pulumi|twine|mail|sendmail)(?: |$)"

@@ -1,12 +1,17 @@
 """Names the class of a program that may do anything: build tools, runners and all the rest."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from apps.policy.effects import Effect
 from apps.policy.shell import options, places, tool_tables
 from apps.policy.shell.calls import Call, label
+from apps.policy.shell.usual import USUAL
 from apps.policy.shell.words import Word
+
+_USUAL = {re.sub(r"^(?:python (?:-m )?|npx |\./)", "", n) for each in USUAL.values() for n in each}
+_HERE = re.compile(r"(?:--?[\w-]+=)?(?:\$PWD|\$\{PWD\})(?:/[\w./-]*)?")
 
 
 def asks_version(call: Call) -> bool:
@@ -35,16 +40,28 @@ def describe(call: Call) -> list[Effect]:
         return [call.hidden(f"{call.program} {options.RUN_TIME}", named)]
 
     name = " ".join([call.program, *(label(word.text) for word in named)])
+    if name in tool_tables.LISTINGS and not any(w.is_flag or not w.literal for w in call.args):
+        return [call.reading(name, ())]
     others = [word for word in call.args if not any(word is own for own in named[:20])]
     effect = replace(call, args=others).unknown(name)
     if tool_tables.ONLINE.match(name):
         effect = replace(effect, open_world=True)
-    if harsh := tool_tables.HARSH_FLAGS.get(call.program):
-        given = {word.text.partition("=")[0] for word in others} - set(tool_tables.MILD_FLAGS)
-        flags = [word for word in others if word.text.partition("=")[0] in given]
-        odd = options.among(flags, harsh) + options.at_run_time([w for w in others if w.dynamic])
-        effect = replace(effect, name=" ".join([name, *odd]))
-    return [effect]
+    given = {word.text.partition("=")[0] for word in others} - set(tool_tables.MILD_FLAGS)
+    flags = [word for word in others if word.text.partition("=")[0] in given]
+    odd = options.among(flags, tool_tables.HARSH_FLAGS.get(call.program, ""))
+    if name.endswith("compose down") and options.among(flags, "-v"):
+        odd.append("--volumes")
+    # What the shell fills in may be a flag, or a path outside the workspace.
+    if any(word.dynamic and not _HERE.fullmatch(word.text) for word in others):
+        odd.append(options.RUN_TIME)
+    # To a test runner such a word names a test.
+    verbs = [] if name in _USUAL else [v for v in harsh_verbs(others) if v not in name.split()]
+    return [replace(effect, name=" ".join([name, *verbs, *dict.fromkeys(odd)]))]
+
+
+def harsh_verbs(args: Iterable[Word]) -> list[str]:
+    """Words like `destroy`, so that a yes to `fly status` is none to `fly apps destroy`."""
+    return sorted({label(word.text) for word in args if tool_tables.VERB.fullmatch(word.text)})
 
 
 def _subcommand(call: Call) -> tuple[list[Word], list[Word]]:

@@ -24,7 +24,7 @@ PURE = _words(
     cardinality array_to_string string_to_array unnest generate_series to_tsvector to_tsquery
     plainto_tsquery ts_rank gen_random_uuid uuid version database current_database current_schema
     pg_size_pretty pg_relation_size pg_total_relation_size pg_database_size pg_typeof
-    pragma_table_info"""
+    pragma_table_info sqlite_version json_group_array json_group_object json_type json_valid"""
 )
 # Keywords and types that a parenthesis may follow.
 SYNTAX = _words(

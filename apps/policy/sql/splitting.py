@@ -60,17 +60,20 @@ _DIALECTS = {
         False,
     ),
 }
-_DISPUTED = re.compile(r"""[\\#$`[\r]|/[*/]|--\S|'''|\"\"\"|[qQ]'""")
+# To SQLite `@a(…)` is one placeholder, whatever quotes or comment marks it holds.
+_SUFFIXED = r"(?:[@#]|(?<!:):|(?<![\w$])\$)(?:[\w$\x80-\U0010ffff]|::)++\([^ \t-\r)]*+\)?|"
+_DISPUTED = re.compile(r"""[\\#$@`[\r]|:[^ :(]*+\(|/[*/]|--\S|'''|\"\"\"|[qQ]'""")
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 
 @cache
 def _lexer(dialect: str) -> re.Pattern[str]:
     string, name, comment, _ = _DIALECTS[dialect]
+    suffixed = _SUFFIXED if dialect == "SQLite" else ""
     return re.compile(
         rf"(?P<blank>[ \t\r\n\f]++|{comment})|(?P<block>/\*)"
         rf"|(?P<string>{string}|[nNxXbB](?='))|(?P<name>{name})"
-        r"|(?P<placeholder>%s\b|%\(\w++\)s|\?[0-9]*+|\$[0-9]++|(?<![:\w\]]):\w++)"
+        rf"|(?P<placeholder>{suffixed}%s\b|%\(\w++\)s|\?[0-9]*+|\$[0-9]++|(?<![:\w\]]):\w++)"
         r"|(?P<number>0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)"
         r"|(?P<word>@{0,2}[^\W0-9][\w$]*+)|(?P<unclosed>['\"])"
         r"|(?P<symbol>->>?|#>>?|::|:=|<=>|[<>!]=|<>|\|\||&&|@>|<@|@@|!?~\*?|=>|<<|>>|[!-~])",
