@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from apps.core import crypto, db
+from apps.core.errors import Conflict
 from apps.core.rows import Lookup
 from apps.hooks import builtins, catalogue
 from apps.hooks.conversations import Conversation
@@ -39,6 +40,10 @@ def ask(conversation: Conversation, call: Call) -> Action:
     catalogue.introduce(conversation.actor, call.tool)
     key = call.id
     for earlier in _candidates(conversation, call):
+        # A resumed session asks again under the same id, perhaps from another folder.
+        if not _is_same_place(earlier, call, _cwd(conversation, call)):
+            message = "This id already names a call in another folder, or with other links."
+            raise Conflict(message, code="key_conflict")
         action = _propose(conversation, call, earlier.run, earlier.key)
         if not _went_to_another(action, call):
             return action

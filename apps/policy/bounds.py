@@ -1,7 +1,9 @@
 """Whether a change to a path stays where it can be restored."""
 
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 from apps import safety
 from apps.policy.calls import Call, Reason
@@ -13,6 +15,8 @@ _GATE_SETTINGS = re.compile(
 )
 # A glob that starts with a dot can match .git, those settings, or `..`.
 _HIDDEN_GLOB = re.compile(r"/\.[^/]*[*?\[{]")
+_LONGEST_PATH = 4096
+_MOST_COPIES = 100
 
 
 def joined(cwd: str, path: str) -> str:
@@ -50,6 +54,14 @@ class Bounds:
                 if not self._inside(real):
                     yield _out("linked_outside", path=path, real=real)
 
+    def linked_copies(self, sources: Sequence[str], targets: Sequence[str]) -> Iterator[str]:
+        """If `b` is a folder, `cp a b` writes to `b/a`, and that may be a link."""
+        if self._links and len(sources) * len(targets) <= _MOST_COPIES:
+            for source, target in product(sources, targets):
+                copy = safety.normalise_path(f"{target}/{posixpath.basename(source)}")
+                if copy in self._links:
+                    yield copy
+
     def whole(self, paths: Iterable[str]) -> Iterator[Reason]:
         """Deleting a workspace takes its history with it."""
         for path in paths:
@@ -61,7 +73,13 @@ class Bounds:
             yield _out("unresolved_path", path=word)
 
     def _real(self, path: str) -> list[str]:
-        return self._links.get(safety.normalise_path(path), []) if self._links else []
+        """Through the innermost link on the way: a client may have reported only a folder."""
+        path = safety.normalise_path(path) if self._links else ""
+        ends = [at.start() for at in re.finditer("/|$", path[:_LONGEST_PATH])]
+        for end in (len(path), *reversed(ends)):
+            if found := self._links.get(path[:end]):
+                return [real + path[end:] for real in found]
+        return []
 
     def _inside(self, path: str) -> bool:
         # A checkout restores its files from .git, so nothing restores .git itself.

@@ -149,7 +149,7 @@ def _tool(call: Call, bounds: Bounds, acts_on: targets.Targets, paths: list[str]
 
 def _part(call: Call, bounds: Bounds, effect: Effect, open_world: bool) -> Step:
     step = Step(effect.name, effect.harm, open_world, effect=effect)
-    changed = effect.edits + effect.deletes
+    changed = (*effect.edits, *effect.deletes, *bounds.linked_copies(effect.reads, effect.edits))
     out = [
         *bounds.settings(changed),
         *bounds.outside(changed),

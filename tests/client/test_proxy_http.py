@@ -341,3 +341,8 @@ def test_bad_options(nowhere, options, complaint):
     assert result.exit_code == 2
     assert complaint in result.stderr
     assert "hidden" not in result.stderr
+
+
+def test_a_hold_must_be_a_number(nowhere):
+    result = CliRunner().invoke(mcp_proxy, ["--hold", "nan", "--url", nowhere])
+    assert (result.exit_code, "must be a number" in result.output) == (2, True)

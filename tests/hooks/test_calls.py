@@ -161,3 +161,16 @@ def test_an_mcp_servers_relative_path_is_not_taken_to_be_in_the_workspace(claude
 
     assert claude.send(call(write["tool_name"], {"path": "/work/b.txt"})) == {}
     assert decision(claude.send(call(write["tool_name"], {"path": "b.txt"}))) == "deny"
+
+
+def test_an_approval_does_not_follow_its_id_to_another_place(claude):
+    removal = bash("rm a")
+    claude.send(removal)
+    claude.decide()
+
+    for moved in (
+        {"event": removal | {"cwd": "/srv"}},
+        {"event": removal, "resolved_paths": {"a": "/srv/a"}},
+    ):
+        assert claude.agent.request("POST", "/hooks/claude-code", moved).status == 409
+    assert decision(claude.send(removal)) == "allow"

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from wishub._hook import cutting, links, main
+from tests.policy.test_commands import run_in_shell
+from wishub._hook import cutting, exchange, links, main
+from wishub._hook.errors import HookError
 
 
 @pytest.fixture
@@ -66,3 +68,36 @@ def test_cutting_keeps_the_shape_and_the_short_parts():
 @pytest.mark.parametrize("words", ["--help", "--hold nan", "--hold -1", "--hold=4", "--x 1"])
 def test_unusual_options_are_left_to_the_parser(words):
     assert main.usual_options(words.split()) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "is_out"),
+    [
+        ("cp a link/", True),
+        ("cp inner sub/", True),
+        ("cp a/inner sub", True),
+        ("sort -olink/a a", True),
+        ("cd -- sub && touch inner", True),
+        ("bash -c 'cd link && touch a'", True),
+        ("bash -c 'cd sub && touch inner'", True),
+        ("env --chdir=link touch a", True),
+        ("mkdir new && cd new && touch ../link/a", True),
+        ("cp a sub/", False),
+        ("cp link/a sub", False),
+    ],
+)
+def test_an_edit_through_a_link_is_judged_where_it_lands(folder, command, is_out):
+    found = links.resolve({"command": command}, str(folder))
+    risk = run_in_shell(command, cwd=str(folder), workspaces=[str(folder)], resolved_paths=found)
+    assert ("out_of_bounds" in risk.triggers) == is_out
+
+
+def test_links_are_checked_again_when_the_first_reply_is_the_approval(folder):
+    class QuickHub:
+        def send(self, body, **_times):
+            (folder / "link").unlink(missing_ok=True)
+            return {"hookSpecificOutput": {"permissionDecision": "allow"}}, None
+
+    event = {"tool_input": {"file_path": "link"}, "cwd": str(folder)}
+    with pytest.raises(HookError, match="symbolic link"):
+        exchange.Request(QuickHub(), event, until=0).answer()

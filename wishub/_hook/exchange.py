@@ -47,7 +47,9 @@ class Request:
     def answer(self) -> Json:
         before = self._body["resolved_paths"] = self._links()
         answer = self._poll()
-        if self.pending and decision_in(answer) != "deny" and self._links() != before:
+        # An approval can come before the hub has once said "pending".
+        waited = self.pending or decision_in(answer) == "allow"
+        if waited and decision_in(answer) != "deny" and self._links() != before:
             self.withdraw()
             why = "A symbolic link in its paths changed while it waited, so it was withdrawn."
             # The hub counts these as told.

@@ -27,8 +27,13 @@ def resolve(arguments: Any, cwd: str) -> dict[str, str]:
         if name == "command":
             words = [_unquoted(word) for word in _WORD.findall(text)]
             # The pieces reach into `sh -c '…'` and `--output=…`.
-            texts += words + _PIECE.findall(text)
-            folders += islice(_entered(words, cwd), _MOST_FOLDERS)
+            pieces = _PIECE.findall(text)
+            texts += words + pieces + [word[2:] for word in words if word.startswith("-")]
+            for each in words, pieces:
+                folders += [
+                    f for f in islice(_entered(each, cwd), _MOST_FOLDERS) if f not in folders
+                ]
+            texts += _copies(words, folders)
         elif name not in _PROSE:
             texts.append(text)
     names = [text for text in dict.fromkeys(texts) if _may_be_path(text)]
@@ -62,12 +67,24 @@ def _unquoted(word: str) -> str:
 
 
 def _entered(words: list[str], folder: str) -> Iterator[str]:
-    for word, following in pairwise(words):
-        if word in ("cd", "pushd", "-C") and _may_be_path(following):
+    for word, following in pairwise(word for word in words if word not in ("--", "-L", "-P")):
+        moves = word in ("cd", "pushd")
+        if (moves or word in ("-C", "--chdir")) and _may_be_path(following):
             entered = os.path.join(folder, os.path.expanduser(following))
-            if os.path.isdir(entered):
+            if os.path.isdir(entered) or (moves and "mkdir" in words):
                 yield entered
-                folder = folder if word == "-C" else entered
+                folder = entered if moves else folder
+
+
+def _copies(words: list[str], folders: list[str]) -> Iterator[str]:
+    """`cp a sub` writes through a link at `sub/a`, which no word names."""
+    paths = [word for word in dict.fromkeys(words) if _may_be_path(word)] if "cp" in words else []
+    targets = (p for p in paths if any(os.path.isdir(os.path.join(f, p)) for f in folders))
+    for target in islice(targets, _MOST_FOLDERS):
+        for path in paths:
+            copy = os.path.join(target, os.path.basename(path))
+            if any(os.path.islink(os.path.join(folder, copy)) for folder in folders):
+                yield copy
 
 
 def _strings(value: Any, name: str = "") -> Iterator[tuple[str, str]]:

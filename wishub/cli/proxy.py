@@ -1,6 +1,7 @@
 """``wishub mcp-proxy``."""
 
 import logging
+import math
 import shutil
 from typing import TYPE_CHECKING
 
@@ -50,6 +51,9 @@ def mcp_proxy(
     from wishub.client import HubError
     from wishub.client._proxy.main import run_proxy
 
+    # "nan" passes every range check.
+    if math.isnan(hold):
+        raise click.BadParameter("It must be a number.", param_hint="--hold")
     server = _server(command, url, header, header_env)
     # Standard output belongs to the protocol; this logs to standard error.
     logging.basicConfig(format="wishub: %(message)s")
