@@ -1,5 +1,6 @@
 """Reads the hub's configuration from the environment, and says what is wrong with it."""
 
+import json
 import os
 import secrets
 import tempfile
@@ -33,6 +34,17 @@ def url(name: str, *schemes: str) -> str:
         # The value may hold a password, so it is not repeated.
         raise ImproperlyConfigured(f"{name} must start with {schemes[0]}://.")
     return value.rstrip("/")
+
+
+def storage(name: str) -> dict[str, Any]:
+    """An entry of Django's STORAGES, written as JSON."""
+    try:
+        entry = json.loads(text(name, "{}"))
+        if entry == {} or isinstance(entry["BACKEND"], str):
+            return dict(entry)
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise ImproperlyConfigured(f'{name} must be JSON like {{"BACKEND": "…", "OPTIONS": {{}}}}.')
 
 
 def data_dir() -> Path:

@@ -48,9 +48,10 @@ class _BoundedRequest(WebRequest):  # type: ignore[misc]
     are sending. One far over it is answered at once, and its connection closed.
     """
 
-    _room = 4 * limits.BODY_BYTES
-
     def gotLength(self, length: int | None) -> None:
+        path = self.channel._path.partition(b"?")[0].decode("latin1")
+        self._limit = limits.body_bytes(path)
+        self._room = self._limit + 3 * limits.BODY_BYTES
         super().gotLength(0 if length and length > self._room else length)
         if length and length > self._room:
             self._refuse()
@@ -64,7 +65,7 @@ class _BoundedRequest(WebRequest):  # type: ignore[misc]
 
     def _refuse(self) -> None:
         self._room = -1
-        body = error_response(limits.body_too_large()).content
+        body = error_response(limits.body_too_large(self._limit)).content
         head = "HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\n"
         head += f"Connection: close\r\nContent-Length: {len(body)}\r\n\r\n"
         self.channel.write(head.encode() + body)

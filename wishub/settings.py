@@ -45,6 +45,10 @@ WISHUB_CLAIM_SECONDS = env.number("WISHUB_CLAIM_SECONDS", 3600)
 WISHUB_CONVERSATION_IDLE_SECONDS = env.number("WISHUB_CONVERSATION_IDLE_SECONDS", 1800)
 WISHUB_RUN_IDLE_SECONDS = env.number("WISHUB_RUN_IDLE_SECONDS", 86400)
 
+WISHUB_EMBEDDINGS_URL = env.url("WISHUB_EMBEDDINGS_URL", "https", "http")
+WISHUB_EMBEDDINGS_MODEL = env.text("WISHUB_EMBEDDINGS_MODEL")
+WISHUB_EMBEDDINGS_KEY = env.text("WISHUB_EMBEDDINGS_KEY")
+
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("WISHUB_ALLOWED_HOSTS")]
 if WISHUB_PUBLIC_URL:
@@ -72,6 +76,9 @@ INSTALLED_APPS = [
     "apps.policy",
     "apps.trust",
     "apps.notifications",
+    "apps.cache",
+    "apps.wisunits",
+    "apps.search",
     "apps.runs",
     "apps.hooks",
     "apps.insights",
@@ -128,6 +135,16 @@ LANGUAGES = [("en", "English"), ("zh-hans", "简体中文")]
 LOCALE_PATHS = [_PACKAGE.parent / "apps" / app / "locale" for app in ("dashboard", "safety")]
 LANGUAGE_COOKIE_AGE = 365 * 86400
 TIME_ZONE = "UTC"
+
+_ON_DISK = {
+    "BACKEND": "apps.wisunits.store.Disk",
+    "OPTIONS": {"location": WISHUB_DATA_DIR / "files"},
+}
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.InMemoryStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+    "units": env.storage("WISHUB_STORAGE") or _ON_DISK,
+}
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]

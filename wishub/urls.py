@@ -8,6 +8,10 @@ from apps.core import views
 api: list[URLPattern | URLResolver] = [
     path("", include("apps.runs.api")),
     path("", include("apps.approvals.api")),
+    # Before the units, whose route for one id would take /wisunits/search.
+    path("", include("apps.search.api")),
+    path("", include("apps.wisunits.api")),
+    path("", include("apps.cache.api")),
     path("", include("apps.policy.api")),
     path("", include("apps.trust.api")),
     path("", include("apps.notifications.api")),

@@ -40,15 +40,15 @@ class Caller:
             return role == AGENT and self.is_agent
         return bool(self.roles) if role == Role.VIEWER else bool(self.roles & {role, "admin"})
 
-    def require(self, *roles: str) -> None:
+    def require(self, *roles: str, code: str = "") -> None:
         if any(self.has(role) for role in roles):
             return
         if roles == (AGENT,):
-            raise Forbidden(_("Only an agent's key may do this."))
+            raise Forbidden(_("Only an agent's key may do this."), code=code)
         if self.is_agent:
-            raise Forbidden(_("An agent's key may not do this."))
+            raise Forbidden(_("An agent's key may not do this."), code=code)
         names = " / ".join(str(Role(role).label) for role in roles if role != AGENT)
-        raise Forbidden(_("This needs the role: %(role)s.") % {"role": names})
+        raise Forbidden(_("This needs the role: %(role)s.") % {"role": names}, code=code)
 
 
 # Sweeps and local commands: whoever runs them already holds the database.

@@ -1,11 +1,14 @@
 """What every REST route shares: keys, roles, parsing and the envelope."""
 
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any
 
 from django.http import HttpResponseBase
 from django.urls import URLPattern, URLResolver
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import authentication, negotiation, parsers, renderers, views
 from rest_framework.request import Request
@@ -15,6 +18,8 @@ from apps.core import access, limits, payloads
 from apps.core.failures import error_response, explain
 from apps.core.serializers import Nothing, Shape, parse
 from apps.core.waiting import Answer, Hold
+
+_RAW = {"application/octet-stream": OpenApiTypes.BINARY}
 
 
 class KeyAuthentication(authentication.BaseAuthentication):
@@ -58,8 +63,12 @@ def handle_exception(exception: Exception, context: Any) -> HttpResponseBase:
 
 
 class Success(Response):
-    def __init__(self, data: Any, *, status: int = 200, hold: Hold | None = None) -> None:
-        super().__init__({"status": "success", "data": data}, status=status)
+    """`beside` is for the few fields that a protocol puts next to `data`."""
+
+    def __init__(
+        self, data: Any, *, status: int = 200, hold: Hold | None = None, **beside: Any
+    ) -> None:
+        super().__init__({"status": "success", "data": data} | beside, status=status)
         self.hold = hold
 
 
@@ -82,6 +91,8 @@ class Operation:
     query: Shape
     body: Shape
     method: Callable[..., Any]
+    # It takes and gives JSON alone, so the socket can carry it.
+    is_json: bool
 
     def run(
         self, view: View, caller: access.Caller, path: dict[str, Any], query: Any, body: Any
@@ -98,23 +109,32 @@ def route(
     body: Shape = Nothing,
     query: Shape = Nothing,
     status: int = 200,
+    upload: bool = False,
+    forbidden: str = "",
 ) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
     """Check the caller's role and input, and describe both in the OpenAPI schema.
 
     The method gets the caller, then the path, query and body as keywords. It returns the `data`
-    of the envelope, or an `Answer`, or a whole response.
+    of the envelope, or an `Answer`, or a whole response. With `upload` it gets the raw body, as a
+    file of that name. `forbidden` is the error code for a caller without the role.
     """
     roles = (who,) if isinstance(who, str) else who
 
     def decorate(method: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
-        operation = Operation(name, roles, query, body, method)
+        operation = Operation(
+            name, roles, query, body, method, not (upload or isinstance(returns, dict))
+        )
 
         def handle(self: View, request: Request, **path: Any) -> HttpResponseBase:
             caller: Any = request.auth
-            caller.require(*roles)
+            caller.require(*roles, code=forbidden)
             given = {name: value for name, value in request.query_params.items() if value != ""}
-            data = request.data if request.stream is not None else {}
-            result = operation.run(self, caller, path, given, data)
+            if upload:
+                with _spooled(request) as file:
+                    result = operation.run(self, caller, path | {"upload": file}, given, {})
+            else:
+                data = request.data if request.stream is not None else {}
+                result = operation.run(self, caller, path, given, data)
             if isinstance(result, HttpResponseBase):
                 return result
             answer = result if isinstance(result, Answer) else Answer(result)
@@ -126,11 +146,20 @@ def route(
             summary=(method.__doc__ or "").partition("\n")[0],
             description=f"Who may call it: {', '.join(roles)}.",
             parameters=[] if query is Nothing else [query],
-            request=None if body is Nothing else body,
+            request=_RAW if upload else None if body is Nothing else body,
             responses=returns if isinstance(returns, dict) else {status: returns},
         )(handle)
 
     return decorate
+
+
+def _spooled(request: Request) -> IO[bytes]:
+    """A zip is read from its end, and a request's stream cannot seek."""
+    file = tempfile.SpooledTemporaryFile(limits.BODY_BYTES)  # noqa: SIM115
+    if request.stream is not None:
+        shutil.copyfileobj(request.stream, file)
+    file.seek(0)
+    return file
 
 
 def operations(patterns: Iterable[Any]) -> Iterator[tuple[str, URLPattern, Operation]]:

@@ -1,7 +1,7 @@
 """Transactions and look-ups.
 
-Locks are taken in one order: user, agent, run, standing, approval. A run's lock also guards its
-actions and messages. The audit chain's head is locked by the sealer alone.
+Locks are taken in one order: user, agent, run, standing, the registry of units, approval. A run's
+lock also guards its actions and messages. The audit chain's head is locked by the sealer alone.
 """
 
 import threading

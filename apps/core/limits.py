@@ -9,6 +9,7 @@ from django.conf import settings
 from apps.core.errors import TooLarge, TooMany
 
 BODY_BYTES = 4 * 1024 * 1024
+UPLOAD_BYTES = 64 * 1024 * 1024
 NESTING = 64
 OUTPUT_BYTES = 256 * 1024
 PAGE_SIZE = 20
@@ -18,8 +19,15 @@ WAIT_SECONDS = 60
 MAX_INTEGER = 2**31 - 1
 
 
-def body_too_large() -> TooLarge:
-    return TooLarge("A body or message may be 4 MiB at most.", details={"limit": BODY_BYTES})
+def body_bytes(path: str) -> int:
+    """Skills are the one thing that comes as a file."""
+    is_upload = path.removesuffix("/") in ("/api/v1/skills/import", "/units/upload")
+    return UPLOAD_BYTES if is_upload else BODY_BYTES
+
+
+def body_too_large(limit: int = BODY_BYTES) -> TooLarge:
+    what = "A body or message" if limit == BODY_BYTES else "An upload"
+    return TooLarge(f"{what} may be {limit >> 20} MiB at most.", details={"limit": limit})
 
 
 class RateLimit:

@@ -4,15 +4,20 @@ from django.views.i18n import set_language
 from apps.dashboard.views import (
     agents,
     audit,
+    cache,
     connect,
+    duplicates,
     entry,
+    graph,
     home,
     inbox,
     insights,
+    migrations,
     notifications,
     people,
     policy,
     runs,
+    units,
 )
 
 urlpatterns = [
@@ -57,6 +62,11 @@ urlpatterns = [
     path("people/<name>/password", people.password, name="person-password"),
     path("people/<name>/keys", people.issue_key, name="person-keys"),
     path("people/<name>/keys/<uuid:key_id>/revoke", people.revoke_key, name="person-revoke"),
+    *cache.urlpatterns,
+    *duplicates.urlpatterns,
+    *graph.urlpatterns,
+    *migrations.urlpatterns,
+    *units.urlpatterns,
     *insights.urlpatterns,
     *notifications.urlpatterns,
     path("audit", audit.log, name="audit"),

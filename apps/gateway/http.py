@@ -7,9 +7,10 @@ while a body arrives or a long poll waits.
 
 import asyncio
 import io
+import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import nullcontext
-from typing import Any
+from typing import IO, Any
 
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
@@ -32,17 +33,23 @@ class HTTPHandler(BaseHandler):
         self._refreshes = asyncio.Semaphore(1)
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        body = bytearray()
-        while True:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return None
-            body += message.get("body", b"")
-            if len(body) > limits.BODY_BYTES:
-                return await _send(error_response(limits.body_too_large()), send)
-            if not message.get("more_body"):
-                break
-        serving = asyncio.ensure_future(self._serve(scope, bytes(body), send))
+        limit = limits.body_bytes(scope["path"])
+        # An upload goes to disk, since nobody has checked its sender's key yet.
+        with io.BytesIO() if limit == limits.BODY_BYTES else tempfile.TemporaryFile() as body:
+            while True:
+                message = await receive()
+                if message["type"] == "http.disconnect":
+                    return None
+                body.write(message.get("body", b""))
+                if body.tell() > limit:
+                    return await _send(error_response(limits.body_too_large(limit)), send)
+                if not message.get("more_body"):
+                    return await self._attend(scope, body, receive, send)
+
+    async def _attend(
+        self, scope: dict[str, Any], body: IO[bytes], receive: Receive, send: Send
+    ) -> None:
+        serving = asyncio.ensure_future(self._serve(scope, body, send))
         gone = asyncio.ensure_future(receive())
         try:
             # A poll must end with its client, or it would claim an action for nobody.
@@ -53,7 +60,7 @@ class HTTPHandler(BaseHandler):
             serving.cancel()
             gone.cancel()
 
-    async def _serve(self, scope: dict[str, Any], body: bytes, send: Send) -> None:
+    async def _serve(self, scope: dict[str, Any], body: IO[bytes], send: Send) -> None:
         is_page = not scope["path"].startswith("/api")
         is_refresh = is_page and any(name == b"x-refresh" for name, _value in scope["headers"])
         async with self._refreshes if is_refresh else nullcontext():
@@ -61,14 +68,16 @@ class HTTPHandler(BaseHandler):
         await _send(response, send)
 
     def _respond(
-        self, scope: dict[str, Any], body: bytes
+        self, scope: dict[str, Any], body: IO[bytes]
     ) -> tuple[HttpResponseBase, waiting.Hold | None]:
+        length = body.seek(0, io.SEEK_END)
+        body.seek(0)
         try:
-            request = ASGIRequest(scope, io.BytesIO(body))
+            request = ASGIRequest(scope, body)
         except (ValueError, LookupError):
             return error_response(Invalid("The address or a header cannot be decoded.")), None
         # A chunked body has no length, and without one it would be read as empty.
-        request.META["CONTENT_LENGTH"] = str(len(body))
+        request.META["CONTENT_LENGTH"] = str(length)
         response = self.get_response(request)
         return response, getattr(response, "hold", None)
 

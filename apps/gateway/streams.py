@@ -55,6 +55,7 @@ def open_stream(name: str, *, after: int) -> Iterator[Stream]:
                 "halt",
                 "notification",
                 "channel",
+                "unit",
             ]
         ) as listener:
             yield _activity(listener)

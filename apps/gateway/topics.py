@@ -18,7 +18,7 @@ def _routes() -> dict[str, tuple[URLPattern, Operation]]:
     return {
         operation.name: (pattern, operation)
         for _verb, pattern, operation in operations(get_resolver().url_patterns)
-        if AGENT in operation.roles
+        if AGENT in operation.roles and operation.is_json
     }
 
 

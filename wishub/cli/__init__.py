@@ -14,6 +14,7 @@ _COMMANDS = {
     "audit": "audit",
     "mcp-proxy": "proxy",
     "hook": "hook",
+    "skill": "skill",
     "doctor": "doctor",
     "approvals": "approvals",
     "runs": "runs",

@@ -1,0 +1,161 @@
+"""Importing skills. Each is whole or absent, and one that fails does so alone."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any, BinaryIO, cast
+
+from apps import skills
+from apps.core import db, payloads
+from apps.core.access import Caller, Role
+from apps.core.errors import Conflict, HubError, Invalid
+from apps.wisunits import contents, drafts, hooks, namespaces, numbers, registry, skill_form, store
+from apps.wisunits.models import Namespace, Status, Unit, Version
+
+# Few enough that one transaction does not hold up SQLite's other writers for long.
+_BATCH = 25
+_EDITED = "It has not changed since its last import, so version {} stays as it was made here."
+
+
+@dataclass
+class _Item:
+    path: str
+    status: str = "failed"
+    error: str = ""
+    warnings: list[str] = field(default_factory=list)
+    unit: Unit | None = None
+    content: contents.Content | None = None
+
+
+def import_skills(
+    *, actor: Caller, found: Iterable[skills.Found], namespace: str | None = None
+) -> Iterator[dict[str, Any]]:
+    """One result for each skill, in order. A result is yielded once its skill is committed."""
+    actor.require(Role.OPERATOR)
+    place, batch = namespaces.for_new_unit(actor, namespace), []
+    for each in found:
+        batch.append(_prepare(place, each))
+        if len(batch) == _BATCH:
+            yield from _commit(actor, place, batch)
+            batch = []
+    yield from _commit(actor, place, batch)
+
+
+def import_upload(
+    *, actor: Caller, upload: IO[bytes], filename: str, namespace: str | None = None
+) -> dict[str, Any]:
+    try:
+        found = skills.read_upload(filename, cast(BinaryIO, upload))
+        return summary(list(import_skills(actor=actor, found=found, namespace=namespace)))
+    except skills.SkillError as error:
+        raise Invalid(payloads.storable(str(error)), code="invalid_skill") from None
+
+
+def summary(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    statuses = [result["status"] for result in results]
+    counts = {name: statuses.count(name) for name in ("imported", "unchanged", "failed")}
+    return counts | {"results": list(results)}
+
+
+def _prepare(namespace: Namespace, found: skills.Found) -> _Item:
+    if (skill := found.skill) is None:
+        return _Item(found.path, error=found.error)
+    item = _Item(found.path, warnings=list(skill.warnings))
+    manifest = {path: contents.entry_for(file) for path, file in skill.files.items()}
+    digest = contents.source_digest(skill, manifest)
+    try:
+        item.unit = registry.holder_of(namespace.name, skill.name)
+        if _is_known(item, namespace, skill.name, digest, manifest):
+            item.status = "unchanged"
+            return item
+        if item.unit and not item.unit.is_skill:
+            raise Conflict(f"{item.unit.pk} has the name {skill.name}, and is not a skill.")
+        # Only what people published is built on, or an import would publish an agent's draft.
+        is_served = item.unit and item.unit.status == Status.PUBLISHED
+        base = item.unit.head.document if item.unit and is_served else None
+        document = skill_form.to_document(skill, base)
+        item.content = contents.prepared(document, None, skill.files, skill_md=skill.original)
+        item.content.original, item.content.source_digest = store.put(skill.original), digest
+        item.content.warnings = payloads.storable(item.warnings)
+    except HubError as error:
+        item.error, item.content = error.message, None
+    return item
+
+
+def _is_known(
+    item: _Item, namespace: Namespace, name: str, digest: str, manifest: contents.Manifest
+) -> bool:
+    def is_same(version: Version, stored: str) -> bool:
+        # Archivers lose executable bits, so only one that is gained is a change.
+        return stored == digest and all(
+            version.files[path]["executable"] for path, e in manifest.items() if e["executable"]
+        )
+
+    unit = item.unit or namespace.units.filter(name=name, status=Status.MERGED).first()
+    if unit is None or unit.status == Status.DRAFT:
+        return False
+    head = unit.head
+    stored = head.source_digest or contents.source_digest(
+        skill_form.to_skill(head.document), head.files
+    )
+    if not is_same(head, stored):
+        imported = unit.versions.exclude(source_digest="").first()
+        if imported is None or not is_same(imported, imported.source_digest):
+            return False
+        item.warnings.append(_EDITED.format(unit.version))
+    if unit.merged_into:
+        item.warnings.append(f"It was merged into {unit.merged_into_id}.")
+    item.unit = unit
+    return True
+
+
+def _commit(actor: Caller, namespace: Namespace, batch: list[_Item]) -> list[dict[str, Any]]:
+    if new := [(item, item.content) for item in batch if item.content]:
+        with registry.writing(actor) as writer:
+            for item, content in new:
+                try:
+                    with db.atomic():
+                        _save(writer, namespace, item, content)
+                except HubError as error:
+                    item.error = error.message
+    saved = [item.unit for item in batch if item.unit and item.status == "imported"]
+    duplicates = hooks.duplicates_of(actor, saved)
+    return [_result(item, duplicates) for item in batch]
+
+
+def _save(
+    writer: registry.Writer, namespace: Namespace, item: _Item, content: contents.Content
+) -> None:
+    stated = skill_form.stated_version(content.document)
+    unit = registry.holder_of(namespace.name, content.document["name"])
+    if unit and unit.status == Status.PUBLISHED and content.equals(unit.head):
+        item.unit, item.status = unit, "unchanged"
+        return
+    if unit and unit.current_id != (item.unit.current_id if item.unit else None):
+        raise Conflict(f"{unit.pk} was changed during the import. Import it again.")
+    if unit is None:
+        first = {"number": stated or numbers.FIRST, "created_by": writer.actor.name}
+        version = writer.create(writer.new_id(), namespace, content, **first)
+        unit = version.unit
+    else:
+        number = stated if stated and writer.is_free(unit, stated) else None
+        version = writer.draft(unit, content, number=number)
+    drafts.release(writer, unit, version)
+    item.unit, item.status = unit, "imported"
+
+
+def _result(item: _Item, duplicates: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:
+    unit = item.unit if item.status != "failed" else None
+    findings = item.content.findings if item.content and item.status == "imported" else []
+    advice = [f"{f['file']}:{f['line']}: {f['rule']}: {f['message']}" for f in findings]
+    result = {
+        "path": item.path,
+        "status": item.status,
+        "wisunit_id": unit.pk if unit else None,
+        "name": unit.name if unit else None,
+        "version": unit.version if unit else None,
+        "warnings": item.warnings + advice,
+        "error": item.error or None,
+        "findings": findings,
+        "duplicates": duplicates.get(unit.pk, []) if unit else [],
+    }
+    return dict(payloads.storable(result))

@@ -1,0 +1,30 @@
+"""What agents and people think of a version. Each has one say, and may change it."""
+
+from django.utils import timezone
+
+from apps.audit import services as audit
+from apps.core import db
+from apps.core.access import Caller
+from apps.safety import storage
+from apps.wisunits import selectors
+from apps.wisunits.models import Rating
+
+
+@db.atomic()
+def rate(
+    *, actor: Caller, ref: str, score: int, comment: str = "", version: str | None = None
+) -> Rating:
+    unit = selectors.unit(actor, ref)
+    rated = selectors.version(actor, unit, version)
+    said = {"score": score, "comment": storage.hide(comment), "created_at": timezone.now()}
+    rating = Rating.objects.update_or_create(
+        version=rated, rater=actor.name, rater_type=actor.type, defaults=said
+    )[0]
+    audit.record(
+        "unit.rated",
+        actor=actor,
+        subject=("unit", unit.pk),
+        agent_id=actor.name if actor.is_agent else "",
+        data={"version": rated.number, "score": score},
+    )
+    return rating

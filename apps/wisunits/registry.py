@@ -1,0 +1,187 @@
+"""The steps that every write to units is made of. All run inside `writing`."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.audit import services as audit
+from apps.core import db, payloads, rows
+from apps.core.access import Caller
+from apps.core.errors import Conflict, Invalid
+from apps.safety import storage
+from apps.wisunits import cached, edges, hooks, numbers
+from apps.wisunits.contents import Content
+from apps.wisunits.models import LIVE, Namespace, Registry, State, Status, Tag, Unit, Version
+
+
+@contextmanager
+def writing(actor: Caller) -> Iterator["Writer"]:
+    with db.atomic():
+        writer = Writer(actor)
+        yield writer
+        writer.finish()
+
+
+def lock() -> Registry:
+    return db.locked(Registry.objects.all()).get_or_create(pk=1)[0]
+
+
+class Writer:
+    """Holds the registry's lock. Callers check rights first."""
+
+    def __init__(self, actor: Caller) -> None:
+        self.actor, self._registry = actor, lock()
+        self._changed: dict[str, Unit] = {}
+
+    def finish(self) -> None:
+        if units := list(self._changed.values()):
+            for hook in hooks.changed:
+                hook(units)
+            transaction.on_commit(lambda: cached.forget(units), robust=True)
+
+    def new_id(self) -> str:
+        today = timezone.now().strftime("%Y%m%d")
+        serial = self._registry.serial + 1 if self._registry.day == today else 1
+        # Callers may bring their own ids.
+        while Unit.objects.filter(pk=f"ku_{today}_{serial:03}").exists():
+            serial += 1
+        db.change(self._registry, day=today, serial=serial)
+        return f"ku_{today}_{serial:03}"
+
+    def create(
+        self,
+        unit_id: str,
+        namespace: Namespace,
+        content: Content,
+        *,
+        number: str,
+        created_by: str,
+        note: str = "",
+    ) -> Version:
+        """A new unit, with its first version as a draft."""
+        unit = Unit(id=unit_id, namespace=namespace, created_by=created_by)
+        self._require_name(unit, content.document["name"])
+        version = self._version(unit, content, number, note)
+        for name, value in _copied_from(version).items():
+            setattr(unit, name, value)
+        # Each row points at the other, which both databases check at the commit.
+        rows.insert(unit)
+        return rows.insert(version)
+
+    def draft(
+        self, unit: Unit, content: Content, *, number: str | None = None, note: str = ""
+    ) -> Version:
+        is_published = unit.status == Status.PUBLISHED
+        if number is None:
+            number = self._next_number(unit) if is_published else unit.version
+        elif is_published and not self.is_free(unit, number):
+            message = _("The new version must be above %(current)s and not in use.")
+            raise Conflict(message % {"current": unit.version}, code="CRUD_003")
+        self._require_name(unit, content.document["name"])
+        version = self._version(unit, content, number, note)
+        version.base = unit.current if is_published else None
+        rows.insert(version)
+        if not is_published:
+            self.change(unit, **_copied_from(version))
+        return version
+
+    def publish(self, unit: Unit, version: Version) -> None:
+        is_first = unit.status == Status.DRAFT
+        if not is_first and version.base_id != unit.current_id:
+            message = _("The unit has changed since this draft was made. It is now %(current)s.")
+            raise Conflict(message % {"current": unit.version}, code="CRUD_003")
+        is_free = is_first or self.is_free(unit, version.number)
+        db.change(
+            version,
+            state=State.PUBLISHED,
+            number=version.number if is_free else self._next_number(unit),
+            published_by=self.actor.name,
+            published_at=timezone.now(),
+        )
+        self.make_current(unit, version, "unit.published")
+
+    def make_current(self, unit: Unit, version: Version, event: str, **facts: Any) -> None:
+        """Serve this published version."""
+        is_new = unit.status != Status.PUBLISHED
+        if unit.name != version.document["name"] or unit.status not in LIVE:
+            self._require_name(unit, version.document["name"])
+        edges.declare(unit, version.document, is_new=is_new)
+        if not is_new:
+            unit.tag_rows.all().delete()
+        self.change(unit, status=Status.PUBLISHED, **_copied_from(version))
+        Tag.objects.bulk_create(Tag(unit=unit, name=name) for name in unit.tags)
+        self.record(event, unit, version=version.number, digest=version.digest, **facts)
+
+    def move(self, unit: Unit, namespace: Namespace) -> None:
+        earlier, unit.namespace = unit.namespace_id, namespace
+        self._require_name(unit, unit.name)
+        self.change(unit, namespace=namespace)
+        self.record("unit.moved", unit, namespace=namespace.name, earlier=earlier)
+
+    def retire(self, unit: Unit, status: Status, **facts: Any) -> None:
+        unit.tag_rows.all().delete()
+        self.change(unit, status=status, **facts)
+        self.record(f"unit.{status}", unit, **facts)
+
+    def change(self, unit: Unit, **fields: Any) -> None:
+        db.change(unit, stamp=uuid.uuid4(), updated_at=timezone.now(), **fields)
+        self._changed[unit.pk] = unit
+
+    def record(self, kind: str, unit: Unit, **facts: Any) -> None:
+        """Everyone reads the audit log, so it gets nothing of what a unit says."""
+        agent_id = self.actor.name if self.actor.is_agent else ""
+        audit.record(
+            kind, actor=self.actor, subject=("unit", unit.pk), agent_id=agent_id, data=facts
+        )
+
+    def is_free(self, unit: Unit, number: str) -> bool:
+        is_higher = numbers.parts(number) > numbers.parts(unit.version)
+        return is_higher and number not in _numbers(unit)
+
+    def _next_number(self, unit: Unit) -> str:
+        number = numbers.next_patch(unit.version, _numbers(unit))
+        if not numbers.is_valid(number):
+            raise Invalid(_("Give the new version a higher minor number."), code="WU_002")
+        return number
+
+    def _version(self, unit: Unit, content: Content, number: str, note: str) -> Version:
+        author = {"author": self.actor.name, "author_type": self.actor.type}
+        return Version(unit=unit, number=number, note=storage.hide(note), **author, **vars(content))
+
+    def _require_name(self, unit: Unit, name: str) -> None:
+        if (holder := holder_of(unit.namespace_id, name)) and holder.pk != unit.pk:
+            message = _("The namespace %(namespace)s already has a unit called %(name)s: %(id)s.")
+            facts = {"namespace": unit.namespace_id, "name": name, "id": holder.pk}
+            raise Conflict(message % facts, code="WU_008", details={"wisunit_id": holder.pk})
+
+
+_NAMED = rows.Lookup(Unit, "namespace_id = %s AND name = %s AND status IN ('draft', 'published')")
+
+
+def holder_of(namespace: str, name: str) -> Unit | None:
+    return _NAMED.first(namespace, name)
+
+
+def _numbers(unit: Unit) -> list[str]:
+    return list(unit.versions.filter(state=State.PUBLISHED).values_list("number", flat=True))
+
+
+def _copied_from(version: Version) -> dict[str, Any]:
+    document = version.document
+    words = {key: " ".join(document["layer_3"][key].split()) for key in ("title", "description")}
+    return {
+        "current": version,
+        "version": version.number,
+        "digest": version.digest,
+        "name": document["name"],
+        "is_skill": "skill" in document,
+        "title": payloads.shorten(words["title"], 300),
+        "description": payloads.shorten(words["description"], 1024),
+        "domain": document.get("domain", ""),
+        "tags": list(dict.fromkeys(document.get("tags", ()))),
+    }

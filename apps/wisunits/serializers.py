@@ -1,0 +1,152 @@
+from rest_framework import serializers
+
+from apps.core import links
+from apps.core.serializers import Object, Output, Texts
+from apps.wisunits.models import State, Status, Unit, Version
+
+
+class UnitSummary(Output):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    namespace = serializers.CharField(source="namespace_id")
+    kind = serializers.ChoiceField(["skill", "unit"])
+    status = serializers.ChoiceField(Status.values)
+    version = serializers.CharField()
+    title = serializers.CharField()
+    description = serializers.CharField()
+    domain = serializers.CharField()
+    tags = Texts()
+    created_by = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    updated_at = serializers.DateTimeField()
+    url = serializers.SerializerMethodField()
+
+    def get_url(self, unit: Unit) -> str:
+        return links.page("unit", unit.pk)
+
+
+class FileOutput(Output):
+    path = serializers.CharField()
+    sha256 = serializers.CharField()
+    size = serializers.IntegerField()
+    executable = serializers.BooleanField()
+
+
+class FindingOutput(Output):
+    rule = serializers.CharField()
+    file = serializers.CharField()
+    line = serializers.IntegerField()
+    message = serializers.CharField()
+
+
+class UnitFacts(Output):
+    """What the hub adds to a version's document."""
+
+    id = serializers.CharField(source="unit_id")
+    namespace = serializers.CharField(source="unit.namespace_id")
+    kind = serializers.SerializerMethodField()
+    status = serializers.ChoiceField(State.values, source="state")
+    version = serializers.CharField(source="number")
+    version_id = serializers.UUIDField(source="pk")
+    is_current = serializers.SerializerMethodField()
+    digest = serializers.CharField()
+    stored_files = FileOutput(source="file_list", many=True)
+    findings = FindingOutput(many=True)
+    warnings = Texts()
+    created_by = serializers.CharField(source="unit.created_by")
+    created_at = serializers.DateTimeField(source="unit.created_at")
+    updated_at = serializers.DateTimeField(source="created_at")
+
+    def get_kind(self, version: Version) -> str:
+        return "skill" if "skill" in version.document else "unit"
+
+    def get_is_current(self, version: Version) -> bool:
+        return version.pk == version.unit.current_id
+
+
+class UnitOutput(UnitFacts):
+    name = serializers.CharField()
+    domain = serializers.CharField(required=False)
+    tags = Texts(required=False)
+    layer_1 = Object()
+    layer_2 = Object()
+    layer_3 = Object()
+    redirected_from = serializers.CharField(required=False, help_text="A merged unit's id.")
+
+
+class VersionOutput(Output):
+    version = serializers.CharField(source="number")
+    version_id = serializers.UUIDField(source="pk")
+    status = serializers.ChoiceField(State.values, source="state")
+    digest = serializers.CharField()
+    note = serializers.CharField()
+    author = serializers.CharField()
+    author_type = serializers.CharField()
+    created_at = serializers.DateTimeField()
+    published_by = serializers.CharField()
+    published_at = serializers.DateTimeField(allow_null=True)
+
+
+class SavedOutput(Output):
+    wisunit_id = serializers.CharField(source="unit.pk")
+    name = serializers.CharField(source="unit.name")
+    namespace = serializers.CharField(source="unit.namespace_id")
+    version = serializers.CharField(source="version.number")
+    version_id = serializers.UUIDField(source="version.pk")
+    status = serializers.ChoiceField(State.values, source="version.state")
+    unchanged = serializers.BooleanField(help_text="It was there already.")
+    approval_id = serializers.UUIDField(source="approval.pk", default=None, allow_null=True)
+    created_at = serializers.DateTimeField(source="unit.created_at")
+    updated_at = serializers.DateTimeField(source="unit.updated_at")
+    findings = FindingOutput(source="version.findings", many=True)
+    warnings = Texts(source="version.warnings")
+    duplicates = serializers.ListField(child=Object(), default=list)
+
+
+class ChangeOutput(Output):
+    part = serializers.CharField(help_text="A file's path, or a part of the document.")
+    status = serializers.ChoiceField(["added", "removed", "changed"])
+    diff = serializers.CharField(allow_null=True, help_text="Null if binary or too large.")
+    executable = serializers.BooleanField(allow_null=True, help_text="Null if it did not change.")
+
+
+class ComparisonOutput(Output):
+    changes = ChangeOutput(many=True)
+
+
+class ImportResult(Output):
+    path = serializers.CharField()
+    status = serializers.ChoiceField(["imported", "unchanged", "failed"])
+    wisunit_id = serializers.CharField(allow_null=True)
+    name = serializers.CharField(allow_null=True)
+    version = serializers.CharField(allow_null=True)
+    warnings = Texts()
+    error = serializers.CharField(allow_null=True)
+    findings = FindingOutput(many=True)
+    duplicates = serializers.ListField(child=Object())
+
+
+class ImportOutput(Output):
+    imported = serializers.IntegerField()
+    unchanged = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    results = ImportResult(many=True)
+
+
+class NamespaceOutput(Output):
+    name = serializers.CharField()
+    description = serializers.CharField()
+    readers = Texts()
+    writers = Texts()
+    is_public = serializers.BooleanField()
+    created_by = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class RatingOutput(Output):
+    version = serializers.CharField(source="version.number")
+    rater = serializers.CharField()
+    rater_type = serializers.CharField()
+    score = serializers.IntegerField()
+    comment = serializers.CharField()
+    created_at = serializers.DateTimeField()

@@ -1,0 +1,214 @@
+"""Creating, changing and removing units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from apps.approvals.models import Approval
+from apps.core.access import AGENT, Caller, Role
+from apps.core.errors import Conflict, Invalid
+from apps.wisunits import (
+    contents,
+    documents,
+    drafts,
+    edges,
+    namespaces,
+    numbers,
+    registry,
+    selectors,
+)
+from apps.wisunits.models import LIVE, State, Status, Unit, Version
+from apps.wisunits.namespaces import Rights
+
+# What a read adds to a document. They are ignored, so that a unit can be sent back as it came.
+_READ_ONLY = {"created_at", "updated_at", "kind", "status", "digest", "findings", "warnings", "url"}
+_READ_ONLY |= {"version_id", "stored_files", "is_current", "redirected_from"}
+
+
+@dataclass(frozen=True)
+class Saved:
+    unit: Unit
+    version: Version
+    # It was there already, and nothing was written.
+    unchanged: bool = False
+    # The request to publish an agent's draft.
+    approval: Approval | None = None
+
+
+def create(
+    *, actor: Caller, given: Mapping[str, Any], draft: bool = False, note: str = ""
+) -> Saved:
+    """A person publishes, unless they ask for a draft. An agent proposes."""
+    actor.require(Role.OPERATOR, AGENT)
+    given = {key: value for key, value in given.items() if key not in _READ_ONLY}
+    unit_id, number = given.pop("id", None), given.pop("version", None)
+    unit_id = None if unit_id is None else documents.checked_id(unit_id)
+    number = numbers.FIRST if number is None else numbers.checked(number)
+    stated, place = _text(given, "created_by", 150), _text(given, "namespace", 64)
+    content = contents.changed(None, given)
+    namespace = namespaces.for_new_unit(actor, place)
+    is_named = given.get("name") is not None or given.get("skill_md") is not None
+    with registry.writing(actor) as writer:
+        if unit_id and Unit.objects.filter(pk=unit_id).exists():
+            raise Conflict(_("There is already a unit %(id)s.") % {"id": unit_id}, code="WU_008")
+        if not unit_id and (copy := _exact_copy(actor, namespace.name, content, is_named)):
+            return Saved(copy, copy.head, True, drafts.request_for(copy.head))
+        unit_id = unit_id or writer.new_id()
+        name = content.document["name"]
+        if not is_named and registry.holder_of(namespace.name, name):
+            # The name only came from the title, which need not be unique.
+            suffix = unit_id[2:].replace("_", "-")
+            content.document["name"] = name[: 64 - len(suffix)].rstrip("-") + suffix
+        created_by = actor.name if actor.is_agent else stated or actor.name
+        version = writer.create(
+            unit_id, namespace, content, number=number, created_by=created_by, note=note
+        )
+        return _settle(writer, version.unit, version, draft)
+
+
+def update(
+    *,
+    actor: Caller,
+    ref: str,
+    updates: Mapping[str, Any],
+    base_version: str | None = None,
+    note: str = "",
+    draft: bool = False,
+) -> Saved:
+    """Add a version, in which `updates` replaces top-level keys."""
+    find = selectors.unit if actor.is_agent else writable
+    seen = find(actor, ref)
+    updates = {key: value for key, value in updates.items() if key not in _READ_ONLY}
+    for key, value in ("id", seen.pk), ("created_by", seen.created_by):
+        if updates.pop(key, None) not in (None, value):
+            raise Invalid(f"updates.{key}: {_('It cannot be changed.')}")
+    number, place = updates.pop("version", None), _text(updates, "namespace", 64)
+    number = None if number in (None, base_version or seen.version) else numbers.checked(number)
+    if place == seen.namespace_id:
+        place = None
+    if place and (draft or actor.is_agent):
+        raise Invalid(f"updates.namespace: {_('A draft cannot move a unit.')}")
+    namespace = namespaces.for_new_unit(actor, place) if place else None
+    content = contents.changed(seen.head, updates)
+    with registry.writing(actor) as writer:
+        unit = find(actor, seen.pk)
+        if base_version is not None and numbers.checked(base_version) != unit.version:
+            message = _("You changed version %(base)s, but the unit is now at %(current)s.")
+            facts = {"base": base_version, "current": unit.version}
+            raise Conflict(message % facts, code="CRUD_003", details={"version": unit.version})
+        if unit.current_id != seen.current_id:
+            content = contents.changed(unit.head, updates)
+        if namespace:
+            writer.move(unit, namespace)
+        if number is None and content.equals(unit.head):
+            if unit.status == Status.DRAFT and not (draft or actor.is_agent):
+                drafts.release(writer, unit, unit.head)
+                return Saved(unit, unit.head)
+            return Saved(unit, unit.head, not namespace, drafts.request_for(unit.head))
+        own = unit.versions.filter(state=State.DRAFT, author=actor.name, author_type=actor.type)
+        for earlier in own:
+            if actor.is_agent and content.equals(earlier) and earlier.base_id == unit.current_id:
+                return Saved(unit, earlier, True, drafts.request_for(earlier))
+            if unit.status == Status.DRAFT:
+                drafts.drop(writer, unit, earlier)
+        return _settle(writer, unit, writer.draft(unit, content, number=number, note=note), draft)
+
+
+def roll_back(*, actor: Caller, ref: str, version: str) -> Saved:
+    """Make a stored version current again, under its own number."""
+    with registry.writing(actor) as writer:
+        unit = writable(actor, ref)
+        wanted = selectors.version(actor, unit, numbers.checked(version))
+        if wanted.pk == unit.current_id:
+            return Saved(unit, wanted, True)
+        writer.make_current(unit, wanted, "unit.rolled_back", earlier=unit.version)
+        return Saved(unit, wanted)
+
+
+def delete(*, actor: Caller, ref: str) -> Unit:
+    """Its versions stay, for the runs that used them and for `restore`."""
+    with registry.writing(actor) as writer:
+        unit = selectors.stored(actor, ref)
+        Rights(actor).require_write(unit.namespace)
+        if unit.status not in LIVE:
+            raise Invalid(_("The unit has already been deleted or merged."), code="CRUD_004")
+        if dependents := edges.dependents(unit):
+            message = _("Other units depend on it: %(ids)s.") % {"ids": ", ".join(dependents[:10])}
+            raise Invalid(message, code="CRUD_005", details={"dependents": dependents[:100]})
+        drafts.drop_all(writer, unit)
+        edges.drop(unit)
+        writer.retire(unit, Status.DELETED)
+    return unit
+
+
+def restore(*, actor: Caller, ref: str) -> Saved:
+    """Bring back a unit that was deleted or merged."""
+    with registry.writing(actor) as writer:
+        unit = selectors.stored(actor, ref)
+        Rights(actor).require_write(unit.namespace)
+        if unit.status in LIVE:
+            return Saved(unit, unit.head, True)
+        if unit.head.state != State.PUBLISHED:
+            raise Conflict(_("It was never published, so there is nothing to restore."))
+        became, unit.merged_into = unit.merged_into_id, None
+        writer.make_current(unit, unit.head, "unit.restored")
+        writer.change(unit, merged_into=None)
+        if became:
+            edges.declare_again(pointing_at=became)
+        return Saved(unit, unit.head)
+
+
+def merge(*, actor: Caller, ref: str, into: str) -> Unit:
+    """Retire a duplicate. Whoever asks for it, or depends on it, gets the other unit."""
+    with registry.writing(actor) as writer:
+        source, target = writable(actor, ref), writable(actor, into)
+        if source == target or Status.DRAFT in (source.status, target.status):
+            raise Invalid(_("A merge needs two different published units."))
+        drafts.drop_all(writer, source)
+        edges.redirect(source, target)
+        # So that a redirect is always one step.
+        source.redirects.update(merged_into=target)
+        writer.retire(source, Status.MERGED, merged_into_id=target.pk)
+    return target
+
+
+def writable(actor: Caller, ref: str) -> Unit:
+    """A write never follows a redirect, since its author has not seen the other unit."""
+    unit = selectors.stored(actor, ref)
+    if unit.merged_into_id:
+        message = _("That unit was merged into %(id)s.") % {"id": unit.merged_into_id}
+        raise Conflict(message, code="unit_merged", details={"wisunit_id": unit.merged_into_id})
+    if unit.status not in LIVE:
+        raise selectors.no_such(ref)
+    Rights(actor).require_write(unit.namespace)
+    return unit
+
+
+def _settle(writer: registry.Writer, unit: Unit, version: Version, draft: bool) -> Saved:
+    if draft or writer.actor.is_agent:
+        return Saved(unit, version, approval=drafts.keep(writer, unit, version))
+    drafts.release(writer, unit, version)
+    return Saved(unit, version)
+
+
+def _exact_copy(
+    actor: Caller, namespace: str, content: contents.Content, is_named: bool
+) -> Unit | None:
+    alike = Unit.objects.filter(digest=content.digest, namespace=namespace, status__in=LIVE)
+    for unit in alike.select_related("current").order_by("created_at")[:20]:
+        name = {} if is_named else {"name": unit.name}
+        is_own = (unit.head.author_type, unit.head.author) == (actor.type, actor.name)
+        is_same = unit.head.document == content.document | name
+        if is_same and (unit.status == Status.PUBLISHED or (is_own and actor.is_agent)):
+            return unit
+    return None
+
+
+def _text(given: dict[str, Any], key: str, longest: int) -> str | None:
+    value = given.pop(key, None)
+    if value is None or (isinstance(value, str) and len(value) <= longest and value.isprintable()):
+        return value
+    message = _("It must be text of up to %(count)d characters.") % {"count": longest}
+    raise Invalid(f"{key}: {message}")

@@ -1,0 +1,70 @@
+"""A skill as a unit's document, and any unit as a skill."""
+
+import json
+import re
+from typing import Any
+
+from apps import skills
+from apps.core import payloads
+from apps.wisunits import numbers
+from apps.wisunits.documents import Document
+
+_FIELDS = ("license", "compatibility", "allowed_tools")
+_HEADING = re.compile(r"\s*# +(\S.*)")
+
+
+def to_document(skill: skills.Skill, base: Document | None = None) -> Document:
+    """What a SKILL.md cannot say, such as dependencies and examples, is kept from `base`."""
+    base = base or {"tags": _tags(skill.metadata.get("tags", "")), "layer_1": {}}
+    heading = _HEADING.match(skill.body)
+    earlier = base.get("layer_2", {}).get("metadata", {})
+    # A skill's metadata is all text, so a value that only went through one keeps its type.
+    metadata = {
+        key: earlier[key] if key in earlier and _text(earlier[key]) == value else value
+        for key, value in skill.metadata.items()
+    }
+    words = {
+        "title": heading[1].strip() if heading else skill.name,
+        "description": skill.description,
+        "explanation": skill.body,
+    }
+    return base | {
+        "name": skill.name,
+        "skill": {field: value for field in _FIELDS if (value := getattr(skill, field))},
+        "layer_2": {"schema": {}} | base.get("layer_2", {}) | {"metadata": metadata},
+        "layer_3": base.get("layer_3", {}) | words,
+    }
+
+
+def to_skill(document: Document) -> skills.Skill:
+    """Without its files."""
+    words = document["layer_3"]
+    body = words.get("explanation", "").replace("\r\n", "\n").strip("\n")
+    if "skill" not in document and not _HEADING.match(body):
+        body = f"# {' '.join(words['title'].split())}\n\n{body or words['description']}"
+    return skills.Skill(
+        name=document["name"],
+        description=words["description"],
+        body=body,
+        metadata={key: _text(value) for key, value in document["layer_2"]["metadata"].items()},
+        **document.get("skill", {}),
+    )
+
+
+def text_of(document: Document) -> str:
+    """SKILL.md as a person edits it."""
+    return skills.render(to_skill(document), strict=False).decode()
+
+
+def stated_version(document: Document) -> str | None:
+    stated = document["layer_2"]["metadata"].get("version")
+    return stated if numbers.is_valid(stated) else None
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _tags(text: str) -> list[str]:
+    found = [tag.strip(" \n\"'") for tag in re.split(r"[,，\[\]]", text)]
+    return [payloads.shorten(tag, 100) for tag in dict.fromkeys(found) if tag.strip()][:100]
