@@ -80,7 +80,7 @@ class Bundle:
             elif kept.setdefault(path, entry) is not entry:
                 raise SkillError(f"{path}: There are two files of this name.")
             elif entry.remark:
-                remarks.append(Note(1, entry.remark, file=path))
+                remarks.append(Note(1, entry.remark, invalid=False, file=path))
         return kept, remarks
 
 
@@ -93,7 +93,8 @@ def skills_in(entries: list[Entry], source: Source) -> Iterator[Found]:
         raise SkillError(f"One upload may hold at most {MAX_UPLOAD_SKILLS:,} skills.")
     unpacked = 0
     first: dict[str, str] = {}
-    for item in sorted([*bundles, *refused], key=_place):
+    items: list[Bundle | Found] = [*bundles, *refused]
+    for item in sorted(items, key=_place):
         if isinstance(item, Found):
             yield item
             continue

@@ -40,8 +40,14 @@ class _NotYaml(Exception):
 
 def load(block: str, line: int, notes: list[Note]) -> dict[str, Node]:
     """The fields of a block that starts on `line`."""
+    # Some editors strip the ends of lines, which would change a folded value.
+    block = "\n".join(text.rstrip(" \t") for text in block.split("\n"))
     with suppress(_NotYaml):
         return _Reader(block, line).fields(notes)
+    if pasted := re.search(r"(?m)(?:^|:)\xa0", block):
+        at = line + block.count("\n", 0, pasted.start())
+        notes.append(Note(at, "YAML needs plain spaces. No-break spaces were read as such."))
+        block = block.replace("\xa0", " ")
     if tab := re.search(r"^ *\t", block, re.MULTILINE):
         at = line + block.count("\n", 0, tab.start())
         notes.append(Note(at, "YAML is indented with spaces. Tabs were read as spaces."))

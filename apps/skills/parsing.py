@@ -6,7 +6,7 @@ import unicodedata
 
 from apps.skills import frontmatter
 from apps.skills.frontmatter import Node
-from apps.skills.model import Note, Skill, error_at
+from apps.skills.model import Note, Skill, SkillError, error_at
 from apps.skills.names import distinct_name, is_lossy
 from apps.skills.rendering import LONGEST, MAX_FRONTMATTER, OWN_PREFIX, cut, frontmatter_size
 from apps.skills.text import decode, encoding_of, with_lf
@@ -34,7 +34,7 @@ def examine(data: bytes, folder: str, *, must_match: bool = True) -> tuple[Skill
     notes: list[Note] = []
     text = _text(data, notes)
     nodes, body = _split(text, notes)
-    fields, extras = _sort_fields(nodes or {}, notes)
+    fields, extras = _sort_fields(nodes, notes)
     metadata = _metadata(fields.pop("metadata", Node("", 1)), extras, notes)
     values = {key: _field(key, node, notes) for key, node in fields.items()}
     lines = {key: fields[key].line if key in fields else 1 for key in _FIELDS}
@@ -95,11 +95,11 @@ def _text(data: bytes, notes: list[Note]) -> str:
     return text
 
 
-def _split(text: str, notes: list[Note]) -> tuple[dict[str, Node] | None, str]:
+def _split(text: str, notes: list[Note]) -> tuple[dict[str, Node], str]:
     opening = _OPENING.match(text)
     if not opening:
         notes.append(Note(1, "There is no frontmatter between two `---` lines."))
-        return None, _body(text)
+        return {}, _body(text)
     line = opening[0].count("\n")
     closing = _CLOSING.search(text, opening.end())
     if not closing:
@@ -211,7 +211,7 @@ def _note_comment(text: str, line: int, notes: list[Note]) -> None:
 
 def _name(given: str, line: int, folder: str, body: str, notes: list[Note]) -> str:
     heading = None if given or folder else _HEADING.search(body)
-    source = given or folder or (heading[1] if heading else "")
+    source = given or folder or (heading[1][:200] if heading else "")
     if not source:
         raise error_at(line, "There is no name. Add `name:` to the frontmatter.")
     name = distinct_name(source)
@@ -234,5 +234,5 @@ def _description(body: str, line: int, notes: list[Note]) -> str:
     return cut(_nfc(" ".join(paragraph.split())), LONGEST["description"])
 
 
-def _too_long() -> Exception:
+def _too_long() -> SkillError:
     return error_at(1, f"The frontmatter is longer than {_MAX_FIELDS:,} characters.")

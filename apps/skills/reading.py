@@ -9,14 +9,14 @@ from typing import IO
 from apps.skills import folders, zips
 from apps.skills.bundles import Source, group, skills_in
 from apps.skills.entries import Entry
-from apps.skills.model import MANIFEST, Found, Note, SkillError
+from apps.skills.model import MANIFEST, Found, SkillError
 from apps.skills.parsing import parse
 from apps.skills.paths import MAX_BYTES, is_manifest, shown
 
 
 def read(source: Path) -> Iterator[Found]:
     """The skills of a folder tree, a SKILL.md or an archive, in order of their paths."""
-    with _listed(source) as (entries, origin):
+    with listed(source) as (entries, origin):
         yield from skills_in(entries, origin)
 
 
@@ -27,24 +27,15 @@ def read_upload(filename: str, file: IO[bytes]) -> Iterator[Found]:
     yield from skills_in(_entries_of(name, file), source)
 
 
-def validate(source: Path) -> Iterator[tuple[str, list[Note] | SkillError]]:
-    """For each skill its path, with what strict clients object to or why it cannot be read."""
-    with _listed(source) as (entries, origin):
+def count(source: Path) -> int:
+    """How many results `read` will give."""
+    with listed(source) as (entries, _):
         bundles, refused = group(entries)
-        if not bundles:
-            raise SkillError(f"{origin.label} holds no {MANIFEST}.")
-        for bundle in bundles:
-            path = shown("/".join(bundle.root))
-            try:
-                yield path, bundle.load(origin)[1]
-            except SkillError as error:
-                yield path, error
-        for found in refused:
-            yield found.path, SkillError(found.error)
+    return len(bundles) + len(refused)
 
 
 @contextmanager
-def _listed(path: Path) -> Iterator[tuple[list[Entry], Source]]:
+def listed(path: Path) -> Iterator[tuple[list[Entry], Source]]:
     try:
         if path.is_dir():
             yield _folder(path)

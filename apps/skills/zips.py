@@ -49,7 +49,6 @@ def entries(file: IO[bytes]) -> list[Entry]:
 def _kind(mode: int) -> Kind:
     if stat.S_ISLNK(mode):
         return "link"
-    # A file that was piped into `zip` is marked as a pipe, and is refused with the real ones.
     return "file" if stat.S_IFMT(mode) in (0, stat.S_IFREG) else "special"
 
 

@@ -1,0 +1,113 @@
+"""Skills on the hub at WISHUB_URL."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from urllib.parse import quote
+
+import httpx
+
+from apps.skills import MANIFEST, File, Found, Layout, Skill, pack
+from wishub.cli._output import Failure, Json
+from wishub.cli._rest import Rest, Unreachable
+
+_BATCH_SKILLS = 50
+# With one skill of the largest size on top, a batch still fits the hub's 64 MiB.
+_BATCH_BYTES = 8 * 2**20
+
+
+class RemoteHub(Rest):
+    def import_skills(self, found: Iterable[Found], namespace: str | None) -> Iterator[Json]:
+        for batch in _batches(found):
+            answers = self._upload([each.skill for each in batch if each.skill], namespace)
+            for each in batch:
+                if each.skill is None:
+                    yield _failed(each)
+                    continue
+                answer = answers[each.skill.name]
+                # The hub never sees what was skipped here.
+                warnings = list(dict.fromkeys(each.skill.warnings + answer["warnings"]))
+                yield answer | {"path": each.path, "warnings": warnings}
+
+    def archive(self, ref: str, version: str | None, layout: Layout) -> bytes:
+        query = {"layout": layout, "version": version}
+        return self._send("GET", f"{_path(ref)}/export", query).content
+
+    def unit(self, ref: str) -> Json:
+        return self.get(_path(ref))
+
+    def skills(self, namespace: str) -> Iterable[Json]:
+        return self.items("/wisunits", namespace=namespace, kind="skill")
+
+    def _upload(self, skills: list[Skill], namespace: str | None) -> dict[str, Json]:
+        """The hub's result for each name."""
+        if not skills:
+            return {}
+        files = {
+            f"{skill.name}/{path}": file
+            for skill in skills
+            for path, file in ({MANIFEST: File(skill.original)} | skill.files).items()
+        }
+        query = {"namespace": namespace, "filename": "skills.zip"}
+        response = self._send("POST", "/skills/import", query, pack(files))
+        try:
+            results = {each["path"]: each for each in response.json()["data"]["results"]}
+            return {skill.name: results[skill.name] for skill in skills}
+        except (ValueError, KeyError, TypeError):
+            raise Failure("not_a_hub", self._no_hub(response)) from None
+
+    def _send(
+        self, method: str, path: str, query: Json, content: bytes | None = None
+    ) -> httpx.Response:
+        try:
+            response = self._http.request(
+                method,
+                path,
+                params={name: value for name, value in query.items() if value is not None},
+                content=content,
+                headers={"Content-Type": "application/zip"} | self._credentials(),
+            )
+        except httpx.HTTPError as error:
+            raise Unreachable("unreachable", f"No hub answered at {self.url}: {error}") from None
+        if response.is_success:
+            return response
+        kind = Unreachable if response.is_server_error or response.status_code == 429 else Failure
+        with suppress(ValueError, KeyError, TypeError):
+            refusal = response.json()["error"]
+            raise kind(refusal["code"], refusal["message"], refusal.get("details"))
+        raise kind("not_a_hub", self._no_hub(response))
+
+    def _no_hub(self, response: httpx.Response) -> str:
+        return f"{self.url} did not answer like a hub (HTTP {response.status_code})."
+
+
+def _path(ref: str) -> str:
+    if not ref.strip("."):
+        raise Failure("not_found", f"There is no skill {ref!r}.")
+    return f"/wisunits/{quote(ref.replace('/', ':'), safe=':', errors='replace')}"
+
+
+def _batches(found: Iterable[Found]) -> Iterator[list[Found]]:
+    batch, size = list[Found](), 0
+    for each in found:
+        batch.append(each)
+        if each.skill:
+            size += len(each.skill.original)
+            size += sum(len(file.data) + 2 * len(path) for path, file in each.skill.files.items())
+        if len(batch) == _BATCH_SKILLS or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _failed(found: Found) -> Json:
+    return {
+        "path": found.path,
+        "status": "failed",
+        "wisunit_id": None,
+        "name": None,
+        "version": None,
+        "warnings": [],
+        "error": found.error,
+        "findings": [],
+        "duplicates": [],
+    }
