@@ -14,6 +14,8 @@ _FLAG = re.compile("\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U00
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{28,}+")
 _ESCAPE = re.compile(r"%20|&#x?[0-9a-fA-F]{2,5};")
 _LONG_ENTITY = re.compile(r"&#[0-9]{8}")
+# Translating is slow, and most of a long text has nothing to translate.
+_UNUSUAL = re.compile(r"[^\x01-\x7f].{0,63}", re.DOTALL)
 
 _INVISIBLE = chain(
     (0, 0xAD, 0x61C, 0x180E, 0xFEFF, 0xE0001, 0xE007F),
@@ -49,7 +51,9 @@ def plain(text: str) -> str:
     if ("%20" in text or "&#" in text) and _ESCAPE.search(text):
         # `html.unescape` raises on a number of thousands of digits.
         text = html.unescape(_LONG_ENTITY.sub(" ", unquote(text)))
-    return text if text.isascii() and "\0" not in text else text.translate(_PLAIN)
+    if text.isascii() and "\0" not in text:
+        return text
+    return _UNUSUAL.sub(lambda found: found[0].translate(_PLAIN), text)
 
 
 def tagged(text: str) -> str:
