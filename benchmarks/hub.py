@@ -31,6 +31,7 @@ class Hub:
             "WISHUB_DATA_DIR": str(folder),
             "WISHUB_DATABASE_URL": postgres,
             "WISHUB_REDIS_URL": redis,
+            "WISHUB_EMBEDDINGS_MODEL": "off",
         }
         add = [_WISHUB, "user", "add", "admin", "--role", "admin", "--json"]
         key = json.loads(subprocess.check_output(add, env=self.env))["key"]

@@ -14,6 +14,8 @@ atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 for _name in [n for n in os.environ if n.startswith("WISHUB_") and "_TEST_" not in n]:
     del os.environ[_name]
 os.environ["WISHUB_DATA_DIR"] = _scratch
+# The extra is installed, and no test should download a model unless it asks for one.
+os.environ["WISHUB_EMBEDDINGS_MODEL"] = "off"
 if parts.PRODUCTION:
     os.environ["WISHUB_DATABASE_URL"] = parts.POSTGRES
 
