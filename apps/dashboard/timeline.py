@@ -9,6 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from apps.audit.models import Event
 from apps.runs import selectors
 from apps.runs.models import Action, Run
+from apps.runs.services import loading
+from apps.wisunits.models import Unit
 
 _SHOWN = 60
 _UNSHOWN = (
@@ -40,6 +42,7 @@ _HEADINGS = {
     "question.answered": _("%(name)s answered"),
     "question.declined": _("%(name)s declined to answer"),
     "question.expired": _("Nobody answered the question in time"),
+    loading.EVENT: _("Loaded a unit"),
     "reasoning": _("Reasoning"),
     "plan": _("Made a plan"),
     "evidence": _("Evidence"),
@@ -52,10 +55,18 @@ _HEADINGS = {
 class Entry:
     event: Event
     action: Action | None
+    unit: Unit | None
 
     @property
     def heading(self) -> str:
         return _HEADINGS.get(self.event.kind, self.event.kind) % {"name": self.event.actor}
+
+    @property
+    def unit_name(self) -> str:
+        """Empty for a unit that not everyone may read, since everyone sees this page."""
+        if self.unit is None or (self.unit.namespace.readers and not self.unit.namespace.is_public):
+            return ""
+        return str(self.unit)
 
     @property
     def attachment(self) -> Any:
@@ -75,5 +86,10 @@ def entries(run: Run, *, before: int | None) -> tuple[list[Entry], int | None]:
     shown = found[:_SHOWN]
     ids = [event.subject_id for event in shown if event.subject_type == "action"]
     actions = {str(action.pk): action for action in selectors.brief(run.actions.filter(pk__in=ids))}
+    loaded = {event.pk: event.data["wisunit_id"] for event in shown if event.kind == loading.EVENT}
+    units = Unit.objects.select_related("namespace").in_bulk(loaded.values())
     earlier = shown[-1].seq if len(found) > _SHOWN else None
-    return [Entry(event, actions.get(event.subject_id)) for event in shown], earlier
+    return [
+        Entry(event, actions.get(event.subject_id), units.get(loaded.get(event.pk)))
+        for event in shown
+    ], earlier

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from apps.core.admin import ReadOnlyAdmin, json_display
-from apps.runs.models import Action, Halt, Message, Question, Run
+from apps.runs.models import Action, Halt, Load, Message, Question, Run
 from apps.runs.services import control
 
 
@@ -76,6 +76,14 @@ class ActionAdmin(ReadOnlyAdmin):
 @admin.register(Halt)
 class HaltAdmin(ReadOnlyAdmin):
     list_display = ["__str__", "thrown_by", "reason", "created_at"]
+
+
+@admin.register(Load)
+class LoadAdmin(ReadOnlyAdmin):
+    list_display = ["unit", "version", "run", "created_at"]
+    list_filter = ["created_at"]
+    search_fields = ["=unit__id", "=unit__name"]
+    ordering = ["-id"]
 
 
 @admin.register(Question)

@@ -14,6 +14,7 @@ from apps.core.fields import ExactJSONField
 from apps.policy import reasons
 from apps.safety import storage
 from apps.trust import selectors as trust
+from apps.wisunits.models import Unit, Version
 
 
 class RunStatus(models.TextChoices):
@@ -296,6 +297,24 @@ class Message(models.Model):
     def whole_content(self) -> dict[str, Any]:
         text, data = storage.reveal(self.content, self.sealed_content, context=self.context)
         return {"text": text, "data": data}
+
+
+class Load(models.Model):
+    """A version of a unit that a run was given."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="loads", db_index=False)
+    unit = models.ForeignKey(Unit, models.PROTECT, related_name="+", db_index=False)
+    version = models.ForeignKey(Version, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = _("loaded unit")
+        verbose_name_plural = _("loaded units")
+        indexes = [models.Index(fields=["unit", "id"], name="load_unit")]
+        constraints = [models.UniqueConstraint(fields=["run", "version"], name="load_once")]
+
+    def __str__(self) -> str:
+        return str(self.version)
 
 
 class Halt(models.Model):

@@ -7,9 +7,10 @@ from apps.core import links
 from apps.core.access import Caller
 from apps.core.serializers import present
 from apps.core.waiting import Answer, Hold
-from apps.runs.models import Action, Message, Question, Run
-from apps.runs.serializers import ActionOutput, RunOutput
+from apps.runs.models import Action, Load, Message, Question, Run
+from apps.runs.serializers import ActionOutput, LoadOutput, RunOutput
 from apps.runs.services import messages
+from apps.wisunits.namespaces import Rights
 
 
 def news(run: Run) -> dict[str, Any]:
@@ -42,6 +43,15 @@ def question(asked: Question) -> dict[str, Any]:
         "answer": approvals.whole_comment(approval) or None,
         "decided_by": approval.decided_by or None,
     }
+
+
+def loads_for(reader: Caller, loads: list[Load]) -> list[dict[str, Any]]:
+    """Every person sees every run, but not the names in every namespace."""
+    rights, unnamed = Rights(reader), {"name": None, "namespace": None}
+    return [
+        present(LoadOutput, load) | ({} if rights.may_read(load.unit.namespace) else unnamed)
+        for load in loads
+    ]
 
 
 def waiting(run: Run, data: dict[str, Any], *, seconds: float, topic: str = "") -> Answer:

@@ -8,7 +8,8 @@ from apps.audit.models import Event
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.rows import Lookup
-from apps.runs.models import Action, Run
+from apps.runs.models import Action, Load, Run
+from apps.wisunits.models import State, Unit
 
 _RUN = Lookup(Run, "id = %s")
 _CONVERSATION = Lookup(Run, "agent_id = %s AND conversation = %s ORDER BY created_at DESC LIMIT 20")
@@ -102,3 +103,24 @@ def earlier_decisions(action: Action) -> QuerySet[Action]:
     same_tool = Action.objects.filter(agent_id=action.agent_id, tool=action.tool)
     answered = same_tool.filter(approval__status__in=["approved", "rejected"])
     return answered.exclude(pk=action.pk).select_related("approval").order_by("-created_at")
+
+
+def loads_of(unit: Unit) -> QuerySet[Load]:
+    """The runs that were given the unit, newest first. The caller has checked who reads this."""
+    return _loads().filter(unit=unit).select_related("run__agent").defer("run__output").reverse()
+
+
+def loads_in(run: Run) -> QuerySet[Load]:
+    """Oldest first."""
+    return _loads().filter(run=run).select_related("unit__namespace")
+
+
+def held_versions(run: Run) -> dict[str, UUID]:
+    """The version that the run stays at, by unit: its first, unless that draft was turned down."""
+    loads = run.loads.exclude(version__state=State.DISCARDED).order_by("-id")
+    return dict(loads.values_list("unit", "version"))
+
+
+def _loads() -> QuerySet[Load]:
+    unread = ("version__document", "version__files", "version__findings")
+    return Load.objects.select_related("version").defer(*unread).order_by("id")

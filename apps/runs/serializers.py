@@ -12,6 +12,7 @@ from apps.policy import reasons
 from apps.policy.verdict import Outcome
 from apps.runs.models import Action, ActionStatus, Run, RunStatus
 from apps.safety import storage
+from apps.wisunits.serializers import UnitOutput
 
 
 class RunOutput(Output):
@@ -131,6 +132,17 @@ class RunEventOutput(Output):
         return event.data if "." in event.kind else event.data["data"]
 
 
+class LoadOutput(Output):
+    wisunit_id = serializers.CharField(source="unit_id")
+    name = serializers.CharField(
+        source="unit.name", allow_null=True, help_text="Null if the caller may not read the unit."
+    )
+    namespace = serializers.CharField(source="unit.namespace_id", allow_null=True)
+    version = serializers.CharField(source="version.number")
+    version_id = serializers.UUIDField()
+    loaded_at = serializers.DateTimeField(source="created_at")
+
+
 class MessageOutput(Output):
     message_id = serializers.IntegerField()
     kind = serializers.CharField()
@@ -151,6 +163,10 @@ class RunReply(RunOutput, NewsOutput):
 
 
 class ActionReply(ActionOutput, NewsOutput):
+    pass
+
+
+class LoadReply(UnitOutput, NewsOutput):
     pass
 
 

@@ -1,12 +1,13 @@
 from django.urls import path
 
-from apps.runs.api import actions, policy, runs
+from apps.runs.api import actions, policy, runs, units
 
 urlpatterns = [
     path("runs", runs.RunsView.as_view()),
     path("runs/<uuid:run_id>", runs.RunView.as_view()),
     path("runs/<uuid:run_id>/actions", actions.ActionsView.as_view()),
     path("runs/<uuid:run_id>/events", runs.EventsView.as_view()),
+    path("runs/<uuid:run_id>/units", units.UnitsView.as_view()),
     path("runs/<uuid:run_id>/finish", runs.FinishView.as_view()),
     path("runs/<uuid:run_id>/control", runs.ControlView.as_view()),
     path("runs/<uuid:run_id>/rollback", runs.RollbackView.as_view()),

@@ -98,6 +98,13 @@ class QuestionInput(Deadline):
     options = Texts(required=False, max_length=20)
 
 
+class LoadInput(Input):
+    unit = serializers.CharField(max_length=140, help_text="An id, a name or `namespace:name`.")
+    version = serializers.CharField(
+        max_length=40, required=False, help_text="By default, the one that the run loaded first."
+    )
+
+
 class HandOverInput(Input):
     reason = serializers.CharField(max_length=10_000)
 
