@@ -17,7 +17,7 @@ from tests.support.hub import PASSWORD, Hub
 from tests.support.tools import TOOLS
 
 ROOT = Path(__file__).parent.parent
-NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31"]
+NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31", "skills@1.5.18"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

@@ -33,6 +33,7 @@ urlpatterns = [
     path("admin/login/", RedirectView.as_view(pattern_name="sign-in", query_string=True)),
     path("favicon.ico", RedirectView.as_view(url="/static/wishub/logo.svg")),
     path("admin/", admin.site.urls),
+    path("", include("apps.gateway.public.urls")),
     path("", include("apps.dashboard.urls")),
 ]
 

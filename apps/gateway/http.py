@@ -42,7 +42,7 @@ class HTTPHandler(BaseHandler):
                     return None
                 body.write(message.get("body", b""))
                 if body.tell() > limit:
-                    return await _send(error_response(limits.body_too_large(limit)), send)
+                    return await send_response(error_response(limits.body_too_large(limit)), send)
                 if not message.get("more_body"):
                     return await self._attend(scope, body, receive, send)
 
@@ -65,7 +65,7 @@ class HTTPHandler(BaseHandler):
         is_refresh = is_page and any(name == b"x-refresh" for name, _value in scope["headers"])
         async with self._refreshes if is_refresh else nullcontext():
             response = await waiting.settle(lambda: self._respond(scope, body))
-        await _send(response, send)
+        await send_response(response, send)
 
     def _respond(
         self, scope: dict[str, Any], body: IO[bytes]
@@ -82,7 +82,7 @@ class HTTPHandler(BaseHandler):
         return response, getattr(response, "hold", None)
 
 
-async def _send(response: HttpResponseBase, send: Send) -> None:
+async def send_response(response: HttpResponseBase, send: Send) -> None:
     if isinstance(response, HttpResponse):
         response["Content-Length"] = len(response.content)
     headers = [(name.encode("ascii"), value.encode("latin1")) for name, value in response.items()]

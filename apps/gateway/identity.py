@@ -1,4 +1,4 @@
-"""Who is at the other end of a socket."""
+"""Who is at the other end of a request that Django's middleware does not see."""
 
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -22,13 +22,10 @@ class Credentials:
 
     @classmethod
     def of(cls, scope: Any) -> Self:
-        headers = {
-            name.decode("latin1"): value.decode("latin1") for name, value in scope["headers"]
-        }
-        key = access.key_in(headers.get("authorization", ""), headers.get("x-wishub-api-key", ""))
+        headers = headers_of(scope)
         # Browsers send cookies from any site's page, so the cookie counts only from ours.
-        cookies = parse_cookie(headers.get("cookie", "")) if _from_our_page(headers) else {}
-        return cls(key, cookies.get(settings.SESSION_COOKIE_NAME, ""))
+        cookies = parse_cookie(headers.get("cookie", "")) if from_our_page(headers) else {}
+        return cls(key_in(headers), cookies.get(settings.SESSION_COOKIE_NAME, ""))
 
     def caller(self) -> access.Caller:
         """Checked against the database each time, so that it notices a revocation."""
@@ -42,7 +39,19 @@ class Credentials:
         return user.as_caller()
 
 
-def _from_our_page(headers: dict[str, str]) -> bool:
+def headers_of(scope: Any) -> dict[str, str]:
+    return {name.decode("latin1"): value.decode("latin1") for name, value in scope["headers"]}
+
+
+def key_in(headers: dict[str, str]) -> str:
+    return access.key_in(headers.get("authorization", ""), headers.get("x-wishub-api-key", ""))
+
+
+def is_our_host(headers: dict[str, str]) -> bool:
+    return validate_host(split_domain_port(headers.get("host", ""))[0], settings.ALLOWED_HOSTS)
+
+
+def from_our_page(headers: dict[str, str]) -> bool:
     origin, host = headers.get("origin", ""), headers.get("host", "")
     if origin and origin == settings.WISHUB_PUBLIC_URL:
         return True
@@ -50,4 +59,4 @@ def _from_our_page(headers: dict[str, str]) -> bool:
         same_host = urlsplit(origin).netloc == host
     except ValueError:
         return False
-    return same_host and validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS)
+    return same_host and is_our_host(headers)

@@ -1,0 +1,94 @@
+"""The tool that turns what a model wrote into a draft."""
+
+from contextlib import suppress
+from typing import Any
+
+from apps.core import links
+from apps.core.errors import Conflict, HubError
+from apps.gateway.mcp import inputs
+from apps.gateway.mcp.visits import Visit
+from apps.search import checking
+from apps.wisunits import replies, selectors, services
+from apps.wisunits.models import State, Status, Unit
+
+_KEPT = ("version", "version_id", "status", "unchanged", "findings", "warnings")
+_MOST_DUPLICATES = 5
+
+
+def propose(visit: Visit, given: inputs.Propose) -> dict[str, Any]:
+    """A draft with a person's key too, since a model wrote it."""
+    saved = _change(visit, given) if given.unit else _create(visit, given)
+    reply = replies.saved(visit.caller, saved)
+    duplicates = _likely_duplicates(visit, saved.unit) if saved.unit.status == Status.DRAFT else []
+    return {
+        "id": saved.unit.pk,
+        "name": str(saved.unit),
+        **{key: reply[key] for key in _KEPT},
+        "duplicates": duplicates,
+        "url": links.page("unit", saved.unit.pk),
+        "message": _outcome(saved, has_duplicates=bool(duplicates)),
+    }
+
+
+def _create(visit: Visit, given: inputs.Propose) -> services.Saved:
+    unit = _content(given, {}) | ({"namespace": given.namespace} if given.namespace else {})
+    try:
+        return services.create(actor=visit.caller, given=unit, draft=True, note=given.note)
+    except Conflict as error:
+        advice = "To improve it, fetch it and propose again with `unit` and `base_version`."
+        raise Conflict(f"{error.message} {advice}", code=error.code) from None
+
+
+def _change(visit: Visit, given: inputs.Propose) -> services.Saved:
+    assert given.unit
+    updates = _content(given, selectors.unit(visit.caller, given.unit).head.files)
+    try:
+        return services.update(
+            actor=visit.caller,
+            ref=given.unit,
+            updates=updates,
+            base_version=given.base_version,
+            note=given.note,
+            draft=True,
+        )
+    except Conflict as error:
+        if not (current := (error.details or {}).get("version")):
+            raise
+        advice = f'Fetch it with `version` "{current}", and make your change to that.'
+        raise Conflict(f"{error.message} {advice}", code=error.code) from None
+
+
+def _content(given: inputs.Propose, earlier: dict[str, Any]) -> dict[str, Any]:
+    def whole(path: str, file: inputs.File) -> dict[str, Any]:
+        was_executable = earlier.get(path, {}).get("executable", False)
+        return {"executable": was_executable} | file.model_dump(exclude_none=True)
+
+    files = {path: file and whole(path, file) for path, file in (given.files or {}).items()}
+    beside = {"skill_md": given.skill_md, "files": files}
+    return (given.document or {}) | {key: value for key, value in beside.items() if value}
+
+
+def _likely_duplicates(visit: Visit, unit: Unit) -> list[dict[str, Any]]:
+    """The hub flags a unit when it is published. Its author should know before that."""
+    found = checking.check(visit.caller, unit.pk, strategy="similarity")
+    # A hub may have no embeddings, or none that work just now.
+    with suppress(HubError):
+        found += checking.check(visit.caller, unit.pk, strategy="semantic")
+    once = {each.unit.pk: each for each in reversed(found)}
+    closest = sorted(once.values(), key=lambda each: -each.similarity)[:_MOST_DUPLICATES]
+    return [
+        {"id": e.unit.pk, "name": str(e.unit), "kind": str(e.kind), "similarity": e.similarity}
+        for e in closest
+    ]
+
+
+def _outcome(saved: services.Saved, *, has_duplicates: bool) -> str:
+    if saved.version.state == State.PUBLISHED:
+        return f"{saved.unit} {saved.version.number} already says this. Nothing was proposed."
+    message = "It is a draft. It is served only once a person has published it; do not wait."
+    if has_duplicates:
+        message += (
+            " It looks like the units under `duplicates`. If one of them does the same job, use "
+            "it, or propose a change to it with `unit` and `base_version`."
+        )
+    return message
