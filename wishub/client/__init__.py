@@ -14,6 +14,7 @@ from ._errors import (
 )
 from ._records import Action, Message
 from ._sync import Hub, Run
+from ._units import Unit
 
 __all__ = [
     "Action",
@@ -31,4 +32,5 @@ __all__ = [
     "Rejected",
     "Run",
     "RunEnded",
+    "Unit",
 ]

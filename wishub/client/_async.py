@@ -4,9 +4,11 @@ import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, Unpack
 
+from . import _units as units
 from ._base import BaseHub, BaseRun
 from ._caller import AWAITING
 from ._records import Action, CallOptions, Priority
+from ._units import Draft, Filters, Unit
 
 
 class AsyncHub(BaseHub):
@@ -26,6 +28,25 @@ class AsyncHub(BaseHub):
     async def serve_undos(self) -> int:
         """Run the undo calls that wait in this agent's ended runs, and return how many ran."""
         return await self._core.serve_undos(AWAITING)
+
+    async def search_units(self, query: str, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
+        """The published units that match, best first. Each has ``id``, ``name`` and ``score``."""
+        return await units.search(AWAITING, self._core.link, query, filters)
+
+    async def load_unit(self, ref: str, *, version: str | None = None) -> Unit:
+        """A unit by id, name or ``namespace:name``. Within a run, this is ``run.load_unit``."""
+        run = self._core.current_run(instead="load the unit with run.load_unit")
+        return await units.load(AWAITING, self._core.link, run, ref, version)
+
+    async def propose_unit(
+        self, skill_md: str | None = None, **draft: Unpack[Draft]
+    ) -> dict[str, Any]:
+        """Offer a new unit, or a change to ``base``, as a draft. It does not wait for a person."""
+        return await units.propose(AWAITING, self._core.link, skill_md, draft)
+
+    async def rate_unit(self, unit: Unit, score: int, comment: str = "") -> None:
+        """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""
+        await units.rate(AWAITING, self._core.link, unit, score, comment)
 
     async def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""
@@ -71,6 +92,10 @@ class AsyncRun(BaseRun):
     ) -> None:
         """Add the tokens of one model call to the run's totals."""
         await self._core.usage(AWAITING, self._state, input_tokens, output_tokens, model)
+
+    async def load_unit(self, ref: str, *, version: str | None = None) -> Unit:
+        """Load a unit and record it. Without ``version``, the run keeps the one it loaded first."""
+        return await units.load(AWAITING, self._core.link, self._state, ref, version)
 
     async def ask(
         self,

@@ -136,15 +136,16 @@ class Core:
         except HubError as error:
             log.warning("Could not finish the rollback: %s", error)
 
-    def current_run(self) -> RunState | None:
+    def current_run(
+        self, *, instead: str = "call the tool through run.bind(tool)"
+    ) -> RunState | None:
         if run := self._current.get():
             return run
         # A new thread starts with an empty context, so a pool's workers end up here.
         runs = list(self._open)
         if len(runs) > 1:
             raise HubError(
-                "Several runs are open and this thread belongs to none of them: "
-                "call the tool through run.bind(tool)."
+                f"Several runs are open and this thread belongs to none of them: {instead}."
             )
         # Workers that outlive a stopped run must not carry on in a new one.
         return runs[0] if runs else self._stopped

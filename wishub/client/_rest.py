@@ -21,9 +21,17 @@ ROUTES = {
     "runs.hand_over": ("POST", "/runs/{run_id}/hand-over"),
     "runs.messages": ("GET", "/runs/{run_id}/messages"),
     "runs.acknowledge": ("POST", "/runs/{run_id}/messages/acknowledge"),
+    "runs.load_unit": ("POST", "/runs/{run_id}/units"),
     "actions.propose": ("POST", "/runs/{run_id}/actions"),
     "actions.result": ("POST", "/actions/{action_id}/result"),
     "actions.withdraw": ("POST", "/actions/{action_id}/withdraw"),
+    "units.search": ("GET", "/wisunits/search"),
+    "units.get": ("GET", "/wisunits/{ref}"),
+    "units.export": ("GET", "/wisunits/{ref}/export"),
+    "units.create": ("POST", "/wisunits"),
+    "units.update": ("PUT", "/wisunits/{ref}"),
+    "units.rate": ("POST", "/wisunits/{ref}/ratings"),
+    "duplicates.check": ("POST", "/duplicates/check"),
 }
 
 
@@ -55,6 +63,8 @@ class Rest:
             response = await self._http.request(method, path, params=query, content=content)
         except httpx.RequestError as error:
             raise Transient(describe(error)) from error
+        if response.is_success and response.headers.get("Content-Type") == "application/zip":
+            return {"content": response.content}
         return self._unwrap(response)
 
     async def close(self) -> None:

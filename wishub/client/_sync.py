@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, Self, Unpack
 
+from . import _units as units
 from ._base import BaseHub, BaseRun
 from ._caller import BLOCKING, drive
 from ._records import Action, CallOptions, Priority
+from ._units import Draft, Filters, Unit
 
 
 class Hub(BaseHub):
@@ -23,6 +25,23 @@ class Hub(BaseHub):
     def serve_undos(self) -> int:
         """Run the undo calls that wait in this agent's ended runs, and return how many ran."""
         return drive(self._core.serve_undos(BLOCKING))
+
+    def search_units(self, query: str, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
+        """The published units that match, best first. Each has ``id``, ``name`` and ``score``."""
+        return drive(units.search(BLOCKING, self._core.link, query, filters))
+
+    def load_unit(self, ref: str, *, version: str | None = None) -> Unit:
+        """A unit by id, name or ``namespace:name``. Within a run, this is ``run.load_unit``."""
+        run = self._core.current_run(instead="load the unit with run.load_unit")
+        return drive(units.load(BLOCKING, self._core.link, run, ref, version))
+
+    def propose_unit(self, skill_md: str | None = None, **draft: Unpack[Draft]) -> dict[str, Any]:
+        """Offer a new unit, or a change to ``base``, as a draft. It does not wait for a person."""
+        return drive(units.propose(BLOCKING, self._core.link, skill_md, draft))
+
+    def rate_unit(self, unit: Unit, score: int, comment: str = "") -> None:
+        """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""
+        drive(units.rate(BLOCKING, self._core.link, unit, score, comment))
 
     def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""
@@ -66,6 +85,10 @@ class Run(BaseRun):
     ) -> None:
         """Add the tokens of one model call to the run's totals."""
         drive(self._core.usage(BLOCKING, self._state, input_tokens, output_tokens, model))
+
+    def load_unit(self, ref: str, *, version: str | None = None) -> Unit:
+        """Load a unit and record it. Without ``version``, the run keeps the one it loaded first."""
+        return drive(units.load(BLOCKING, self._core.link, self._state, ref, version))
 
     def ask(
         self,

@@ -22,6 +22,9 @@ log = logging.getLogger("wishub.client")
 FIRST_CONTACT_SECONDS = 5.0
 REPLY_SECONDS = 20.0
 SOCKET_RETRY_SECONDS = 60.0
+# The socket carries JSON of a few MiB, and a skill's files may come to 50.
+DOWNLOADS = ("units.export",)
+DOWNLOAD_SECONDS = 300.0
 
 
 class Transport:
@@ -41,10 +44,10 @@ class Transport:
         """Repeating is safe: keys and claims make every request but a progress event idempotent."""
         # Counted from now, so that a hub which accepts and stays silent gets only one attempt.
         give_up = None if self._reached else time.monotonic() + self._patience()
-        pause = 0.05
+        pause, seconds = 0.05, DOWNLOAD_SECONDS if topic in DOWNLOADS else REPLY_SECONDS
         while True:
             try:
-                async with asyncio.timeout(payload.get("wait", 0) + REPLY_SECONDS):
+                async with asyncio.timeout(payload.get("wait", 0) + seconds):
                     reply = await self._attempt(topic, payload)
             except (Transient, TimeoutError) as error:
                 if self._closed:
@@ -81,7 +84,7 @@ class Transport:
         return min(self._retry_seconds, FIRST_CONTACT_SECONDS)
 
     async def _attempt(self, topic: str, payload: Json) -> Json:
-        if socket := await self._open_socket():
+        if topic not in DOWNLOADS and (socket := await self._open_socket()):
             return await socket.request(topic, payload)
         if self._rest is None:
             from ._rest import Rest  # httpx is slow to import, and most clients never need it.
