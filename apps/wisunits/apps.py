@@ -7,6 +7,8 @@ class WisUnitsConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.approvals import handlers
-        from apps.wisunits import drafts
+        from apps.cache import loaders
+        from apps.wisunits import cached, drafts
 
         handlers.register(drafts.KIND, drafts.DraftApproval())
+        loaders.register(cached.PREFIX, cached.readable)
