@@ -20,11 +20,10 @@ _SNIFFED = 8192
 Hit = tuple[str, int, str]
 
 _CREDENTIALS = (private_keys, tokens, http_auth, assignments)
-# Joiners and direction marks are left out: emoji, Persian and Hebrew need them.
-_INVISIBLE = re.compile(
-    "[\x1b\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164\ufeff\U000e0000-\U000e007f]"
-    "|[\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef]{4}"
-)
+_HIDING = "\x1b\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\u3164\ufeff\U000e0000-\U000e007f"
+# Emoji, Persian and Hebrew need these, but never four in a row.
+_JOINING = "\u200c-\u200f\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_INVISIBLE = re.compile(f"[{_HIDING}{_JOINING}](?:(?<=[{_HIDING}])|[{_JOINING}]{{3}})")
 _FLAG = re.compile("\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f")
 _FETCH = re.compile(r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b")
 _ADDRESS = re.compile(r"://|\$|\w\.[a-z]{2}")

@@ -16,10 +16,12 @@ SECRET = Kind(Category.credential, "secret", "Secret value", "SECRET_KEY")
 AWS_SECRET = Kind(Category.credential, "aws_secret_key", "AWS secret key", "AWS_SECRET_ACCESS_KEY")
 
 _HINTS = ("pass", "pwd", "secret", "token", "key", "credential", "密", "口令", "令牌")
+# Every choice starts with a literal letter, which lets the engine skip to those letters.
 _NAME = (
     r"(pass(?:word|wd|phrase|(?<=[_-]pass))|pwd|密码|口令|secret(?:[_-]?access)?(?:[_-]?key)?"
     r"|token|令牌|密钥|credentials?"
-    r"|(?:api|app|access|account|auth|private|signing|encryption|master|subscription)[_ -]?key)"
+    r"|a(?:pi|pp|ccess|ccount|uth)[_ -]?key|s(?:igning|ubscription)[_ -]?key"
+    r"|private[_ -]?key|encryption[_ -]?key|master[_ -]?key)"
 )
 _KEY = re.compile(rf"{_NAME}$")
 _ASSIGNMENT = re.compile(

@@ -3,6 +3,7 @@
 import base64
 import html
 import re
+import string
 import unicodedata
 from itertools import chain
 from urllib.parse import unquote
@@ -12,6 +13,7 @@ _TAGS = re.compile("[\U000e0020-\U000e007e]")
 # The flags of England, Scotland and Wales are the one honest use of tag characters.
 _FLAG = re.compile("\U0001f3f4\U000e0067\U000e0062[\U000e0061-\U000e007a]{3}\U000e007f")
 _BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{28,}+")
+_BASE64_AS_A = bytes.maketrans(f"{string.ascii_letters}{string.digits}+/".encode(), b"A" * 64)
 _ESCAPE = re.compile(r"%20|&#x?[0-9a-fA-F]{2,5};")
 _LONG_ENTITY = re.compile(r"&#[0-9]{8}")
 # Translating is slow, and most of a long text has nothing to translate.
@@ -65,6 +67,9 @@ def tagged(text: str) -> str:
 
 def base64_passages(text: str) -> str:
     """The runs of base64 that decode to text, one to a line."""
+    # Many times faster than the pattern, and most text has no such run.
+    if b"A" * 28 not in text.encode("ascii", "replace").translate(_BASE64_AS_A):
+        return ""
     passages = []
     for run in _BASE64.findall(text):
         try:
