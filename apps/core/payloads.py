@@ -19,7 +19,7 @@ _DEEP_FOLDERS = re.compile(r"^(?:/[^/\n]+){2,}(?=(?:/[^/\n]+){2}$)")
 
 def loads(source: str | bytes) -> Any:
     try:
-        text = source.decode("utf-8-sig") if isinstance(source, bytes) else source
+        text = source.decode(json.detect_encoding(source)) if isinstance(source, bytes) else source
         value = json.loads(text, parse_constant=_finite, parse_float=_finite)
     except RecursionError:
         raise _too_deep() from None

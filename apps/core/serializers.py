@@ -11,6 +11,7 @@ from rest_framework import serializers
 from apps.core import limits, payloads
 
 Shape = type[serializers.Serializer[Any]]
+Rows = QuerySet[Any] | list[Any]
 
 
 class Input(serializers.Serializer[Any]):
@@ -138,17 +139,17 @@ def present(shape: Shape, thing: Any) -> dict[str, Any]:
     return _instance(shape).to_representation(thing)
 
 
-def present_page(shape: Shape, rows: QuerySet[Any], *, limit: int, offset: int) -> dict[str, Any]:
+def present_page(shape: Shape, rows: Rows, *, limit: int, offset: int) -> dict[str, Any]:
     return paginate(
         rows, lambda page: [present(shape, row) for row in page], limit=limit, offset=offset
     )
 
 
 def paginate(
-    rows: QuerySet[Any], show: Callable[[list[Any]], list[Any]], *, limit: int, offset: int
+    rows: Rows, show: Callable[[list[Any]], list[Any]], *, limit: int, offset: int
 ) -> dict[str, Any]:
     items = show(list(rows[offset : offset + limit]))
-    total = rows.count()
+    total = len(rows) if isinstance(rows, list) else rows.count()
     has_more = offset + len(items) < total
     return {
         "total": total,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
@@ -17,6 +18,9 @@ from apps.policy import tool_reviews
 from apps.runs import selectors as runs
 from apps.runs.models import Action, Run
 from apps.runs.services import gate
+from apps.wisunits import comparing, drafts, hooks
+from apps.wisunits.models import Version
+from apps.wisunits.namespaces import Rights
 
 _ALIKE_SHOWN = 50
 
@@ -47,6 +51,9 @@ WORDING = {
     ),
     "promotion": Wording(
         _("Promotion"), "star", _("The agent has earned a higher level"), _("Promote"), _("Decline")
+    ),
+    "unit_version": Wording(
+        _("Proposal"), "book", _("The agent proposes a version"), _("Publish"), _("Reject")
     ),
     "spot_check": Wording(_("Spot check"), "star", _("Please rate a finished run"), _("Skip")),
     "run_check": Wording(
@@ -111,6 +118,11 @@ def build(reader: Caller, approval: Approval) -> Card:
         card.run = runs.run(reader, approval.run_id)
     if approval.kind == tool_reviews.KIND and approval.is_pending:
         card.tools = list(approval.agent.tools.filter(verified_at=None))
+    if approval.kind == drafts.KIND:
+        card.details = _proposal(reader, approval)
+        if not card.details.get("may_write"):
+            card.refusal = card.refusal or gettext("You may not write in this unit's namespace.")
+        return card
     if approval.kind != gate.KIND:
         card.details = approvals.details([approval])[approval.pk]
         return card
@@ -124,6 +136,20 @@ def build(reader: Caller, approval: Approval) -> Card:
         }
         card.alike = [(other, actions[other.subject_id]) for other in others]
     return card
+
+
+def _proposal(reader: Caller, approval: Approval) -> dict[str, Any]:
+    draft = Version.objects.select_related("unit__namespace").get(pk=approval.subject_id)
+    unit, rights = draft.unit, Rights(reader)
+    if not rights.may_read(unit.namespace):
+        return {}
+    return {
+        "draft": draft,
+        "changes": comparing.compare(draft.base, draft),
+        "is_outdated": approval.is_pending and unit.current_id not in (draft.base_id, draft.pk),
+        "duplicates": hooks.duplicates_of(reader, [unit]).get(unit.pk, []),
+        "may_write": rights.may_write(unit.namespace),
+    }
 
 
 def grouped(

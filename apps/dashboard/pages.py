@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any
 
 from django import shortcuts
+from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.paginator import Page, Paginator
@@ -78,6 +79,11 @@ def done(request: HttpRequest, to: str, message: str = "") -> HttpResponseBase:
 def stay(request: HttpRequest, fallback: str) -> HttpResponseBase:
     """A form succeeded, and its page's live regions show the result."""
     return HttpResponse(status=204) if _from_htmx(request) else shortcuts.redirect(fallback)
+
+
+def base_url(request: HttpRequest) -> str:
+    """The hub's address, for commands that the reader will paste."""
+    return settings.WISHUB_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
 
 
 def filled(values: Any, *names: str) -> dict[str, Any]:

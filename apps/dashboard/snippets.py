@@ -12,6 +12,7 @@ from django.http.request import split_domain_port
 from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent
+from apps.dashboard.pages import base_url
 
 KINDS = {
     "mcp": "MCP",
@@ -57,7 +58,7 @@ class Snippet:
 
 
 def for_agent(request: HttpRequest, agent: Agent, key: str) -> list[Snippet]:
-    url = settings.WISHUB_PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")
+    url = base_url(request)
     environment = {"WISHUB_URL": url, "WISHUB_KEY": key or "YOUR_AGENT_KEY"}
     folders = agent.workspaces or ["/path/to/folder"]
     proxy = ["mcp-proxy", "--", "npx", "-y", "@modelcontextprotocol/server-filesystem", *folders]

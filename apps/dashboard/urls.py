@@ -17,6 +17,7 @@ from apps.dashboard.views import (
     people,
     policy,
     runs,
+    unit_editing,
     units,
 )
 
@@ -66,6 +67,7 @@ urlpatterns = [
     *duplicates.urlpatterns,
     *graph.urlpatterns,
     *migrations.urlpatterns,
+    *unit_editing.urlpatterns,
     *units.urlpatterns,
     *insights.urlpatterns,
     *notifications.urlpatterns,

@@ -46,8 +46,11 @@ def changed(base: Version | None, updates: Mapping[str, Any]) -> Content:
             raise Invalid(f"skill_md: {_('It must be text.')}")
         with _refusing():
             skill = skills.parse(text.encode(), str(document.get("name") or "skill"))
-        own = documents.checked(document) if base else None
-        document = skill_form.to_document(skill, own) | ({} if base else updates)
+        stand_in = {"title": skill.name, "description": skill.description}
+        given: Document = {"layer_1": {}, "layer_2": {}, "layer_3": {}} | document
+        if isinstance(given["layer_3"], dict):
+            given["layer_3"] = given["layer_3"] | stand_in
+        document = skill_form.to_document(skill, documents.checked(given), is_new=base is None)
         warnings = skill.warnings
     content = prepared(document, base, files, skill_md=text.encode() if text else None)
     content.warnings = warnings

@@ -17,7 +17,7 @@ Document = dict[str, Any]
 
 DOMAINS = ("medical", "education", "research", "engineering", "legal", "finance", "game")
 ID = re.compile(r"ku_[0-9]{8}_[0-9]{3,12}")
-RELATION_TYPE = "^[A-Za-z][A-Za-z0-9_-]{0,63}$"
+RELATION_TYPE = "^[A-Za-z][A-Za-z0-9_-]{0,63}\\Z"
 
 _TEXT: Document = {"type": "string"}
 _OBJECT: Document = {"type": "object"}

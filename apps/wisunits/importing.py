@@ -71,8 +71,8 @@ def _prepare(namespace: Namespace, found: skills.Found) -> _Item:
             raise Conflict(f"{item.unit.pk} has the name {skill.name}, and is not a skill.")
         # Only what people published is built on, or an import would publish an agent's draft.
         is_served = item.unit and item.unit.status == Status.PUBLISHED
-        base = item.unit.head.document if item.unit and is_served else None
-        document = skill_form.to_document(skill, base)
+        base = item.unit.head.document if item.unit and is_served else {}
+        document = skill_form.to_document(skill, base, is_new=not base)
         item.content = contents.prepared(document, None, skill.files, skill_md=skill.original)
         item.content.original, item.content.source_digest = store.put(skill.original), digest
         item.content.warnings = payloads.storable(item.warnings)

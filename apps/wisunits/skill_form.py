@@ -13,9 +13,10 @@ _FIELDS = ("license", "compatibility", "allowed_tools")
 _HEADING = re.compile(r"\s*# +(\S.*)")
 
 
-def to_document(skill: skills.Skill, base: Document | None = None) -> Document:
+def to_document(skill: skills.Skill, base: Document, *, is_new: bool) -> Document:
     """What a SKILL.md cannot say, such as dependencies and examples, is kept from `base`."""
-    base = base or {"tags": _tags(skill.metadata.get("tags", "")), "layer_1": {}}
+    if is_new:
+        base = {"tags": _tags(skill.metadata.get("tags", "")), "layer_1": {}} | base
     heading = _HEADING.match(skill.body)
     earlier = base.get("layer_2", {}).get("metadata", {})
     # A skill's metadata is all text, so a value that only went through one keeps its type.

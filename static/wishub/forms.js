@@ -58,6 +58,7 @@ document.addEventListener("click", async (event) => {
 }, true);
 
 document.addEventListener("change", ({ target }) => {
+  if ("submits" in target.dataset) target.form.requestSubmit();
   if (!target.dataset.fills) return;
   target.form.elements[target.dataset.fills].value = target.selectedOptions[0].dataset.fill ?? "{}";
 });

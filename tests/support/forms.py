@@ -26,8 +26,8 @@ class _Form(HTMLParser):
                 self.add(given.get("name"), given.get("value", "on" if "checked" in given else ""))
         elif tag in ("select", "textarea"):
             self.field = self.add(given.get("name"), None if tag == "select" else "")
-        elif tag == "option" and (self.field[-1] is None or "selected" in given):
-            self.field[-1] = given["value"]
+        elif tag == "option" and self.field and (self.field[-1] is None or "selected" in given):
+            self.field[-1] = given.get("value", "")
 
     def handle_data(self, data):
         if self.lasttag == "textarea" and self.field:

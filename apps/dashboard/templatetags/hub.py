@@ -25,9 +25,9 @@ _INVISIBLE = re.compile(
     "\u3164\ufeff\U000e0000-\U000e01ef]"
 )
 _TONES = {
-    "good": ("succeeded", "approved", "allow", "run"),
+    "good": ("succeeded", "approved", "allow", "run", "published"),
     "active": ("running", "executing", "confirm"),
-    "warn": ("pending", "paused", "taken_over", "unknown", "high", "approve"),
+    "warn": ("pending", "paused", "taken_over", "unknown", "high", "approve", "draft"),
     "bad": ("failed", "rejected", "denied", "stopped", "urgent", "deny"),
 }
 _OUTCOMES = {
