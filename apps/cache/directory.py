@@ -54,9 +54,9 @@ def lifetime(entry: Entry) -> timedelta:
     return timedelta(seconds=max(levels.lifetime(level, entry.ttl) for level in entry.levels))
 
 
-def usage(owner: str, *, without: str = "") -> Usage:
+def usage(owner: str) -> Usage:
     own = Entry.objects.filter(owner=owner, expires_at__gt=timezone.now())
-    sums = own.exclude(pk=without).aggregate(keys=Count("size"), bytes=Sum("size", default=0))
+    sums = own.aggregate(keys=Count("size"), bytes=Sum("size", default=0))
     limits = settings.WISHUB_CACHE_QUOTA_KEYS, settings.WISHUB_CACHE_QUOTA_BYTES
     return Usage(sums["keys"], sums["bytes"], *limits)
 
@@ -70,12 +70,12 @@ def require_fit(size: int) -> None:
 def record(entry: Entry, data: bytes) -> Entry | None:
     """Make this write the one that counts, and return the one that it replaces."""
     with _holding(entry.owner_id):
-        used = usage(entry.owner_id, without=entry.name)
+        if earlier := _NAMED.first(entry.name):
+            Entry.objects.filter(pk=entry.name).delete()
+        used = usage(entry.owner_id)
         if used.keys >= used.key_limit or used.bytes + entry.size > used.byte_limit:
             message = _("A caller may cache %(key_limit)d keys and %(byte_limit)d bytes.")
             raise Full(message % vars(used), details=vars(used))
-        if earlier := _NAMED.first(entry.name):
-            Entry.objects.filter(pk=entry.name).delete()
         rows.insert(entry)
         if entry.refreshes:
             Source.objects.create(entry=entry, data=data)
