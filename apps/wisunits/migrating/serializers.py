@@ -8,7 +8,7 @@ from apps.core.serializers import Anything, Choice, Input, Output, PageQuery, Te
 from apps.wisunits.migrating.compatibility import Compatibility
 from apps.wisunits.migrating.plans import BAD_FORM
 from apps.wisunits.models import Migration
-from apps.wisunits.serializers import ChangeOutput, FindingOutput
+from apps.wisunits.serializers import DifferenceOutput, FindingOutput
 
 
 @extend_schema_field({"type": "array", "items": {"type": "object"}})
@@ -78,7 +78,7 @@ class MigrationPlanOutput(Output):
     direction = serializers.ChoiceField(Migration.Direction.values, required=False)
     previous_version = serializers.CharField(required=False)
     new_version = serializers.CharField(required=False)
-    changes = ChangeOutput(many=True, required=False)
+    changes = DifferenceOutput(many=True, required=False)
     patch = PatchField(required=False)
     inverse = PatchField(required=False)
     compatibility = CompatibilityField(required=False, allow_null=True)
