@@ -30,7 +30,8 @@ def declare_again(*, pointing_at: str) -> None:
 
 def declared_by(unit: Unit, document: documents.Document) -> dict[tuple[str, str], float]:
     """Weights by type and target. A target that was merged stands for the unit that it became."""
-    stated = list(documents.relations(document))
+    if not (stated := list(documents.relations(document))):
+        return {}
     targets = {target for _kind, target, _weight in stated}
     merged = Unit.objects.filter(pk__in=targets, status=Status.MERGED)
     became = dict(merged.values_list("pk", "merged_into"))

@@ -8,11 +8,13 @@ from apps import skills
 from apps.core import db, payloads
 from apps.core.access import Caller, Role
 from apps.core.errors import Conflict, HubError, Invalid
+from apps.core.rows import Lookup
 from apps.wisunits import contents, drafts, hooks, namespaces, numbers, registry, skill_form, store
 from apps.wisunits.models import Namespace, Status, Unit, Version
 
 # Few enough that one transaction does not hold up SQLite's other writers for long.
 _BATCH = 25
+_MERGED = Lookup(Unit, "name = %s AND namespace_id = %s AND status = 'merged'")
 _EDITED = "It has not changed since its last import, so version {} stays as it was made here."
 
 
@@ -90,7 +92,7 @@ def _is_known(
             version.files[path]["executable"] for path, e in manifest.items() if e["executable"]
         )
 
-    unit = item.unit or namespace.units.filter(name=name, status=Status.MERGED).first()
+    unit = item.unit or _MERGED.first(name, namespace.name)
     if unit is None or unit.status == Status.DRAFT:
         return False
     head = unit.head

@@ -18,6 +18,9 @@ from apps.wisunits import cached, edges, hooks, numbers
 from apps.wisunits.contents import Content
 from apps.wisunits.models import LIVE, Namespace, Registry, State, Status, Tag, Unit, Version
 
+_BY_ID = rows.Lookup(Unit, "id = %s")
+_NAMED = rows.Lookup(Unit, "namespace_id = %s AND name = %s AND status IN ('draft', 'published')")
+
 
 @contextmanager
 def writing(actor: Caller) -> Iterator["Writer"]:
@@ -48,7 +51,7 @@ class Writer:
         today = timezone.now().strftime("%Y%m%d")
         serial = self._registry.serial + 1 if self._registry.day == today else 1
         # Callers may bring their own ids.
-        while Unit.objects.filter(pk=f"ku_{today}_{serial:03}").exists():
+        while _BY_ID.first(f"ku_{today}_{serial:03}"):
             serial += 1
         db.change(self._registry, day=today, serial=serial)
         return f"ku_{today}_{serial:03}"
@@ -158,9 +161,6 @@ class Writer:
             message = _("The namespace %(namespace)s already has a unit called %(name)s: %(id)s.")
             facts = {"namespace": unit.namespace_id, "name": name, "id": holder.pk}
             raise Conflict(message % facts, code="WU_008", details={"wisunit_id": holder.pk})
-
-
-_NAMED = rows.Lookup(Unit, "namespace_id = %s AND name = %s AND status IN ('draft', 'published')")
 
 
 def holder_of(namespace: str, name: str) -> Unit | None:

@@ -1,5 +1,6 @@
 from rest_framework import serializers
 
+from apps.approvals.models import Approval
 from apps.core import links
 from apps.core.serializers import Object, Output, Texts
 from apps.wisunits.models import State, Status, Unit, Version
@@ -85,6 +86,13 @@ class VersionOutput(Output):
     created_at = serializers.DateTimeField()
     published_by = serializers.CharField()
     published_at = serializers.DateTimeField(allow_null=True)
+    comment = serializers.SerializerMethodField(help_text="Why an agent's draft was rejected.")
+
+    def get_comment(self, version: Version) -> str:
+        if (version.state, version.author_type) != (State.DISCARDED, "agent"):
+            return ""
+        asked = Approval.objects.filter(agent=version.author, subject_id=str(version.pk))
+        return asked.values_list("comment", flat=True).first() or ""
 
 
 class SavedOutput(Output):
@@ -103,7 +111,7 @@ class SavedOutput(Output):
     duplicates = serializers.ListField(child=Object(), default=list)
 
 
-class ChangeOutput(Output):
+class DifferenceOutput(Output):
     part = serializers.CharField(help_text="A file's path, or a part of the document.")
     status = serializers.ChoiceField(["added", "removed", "changed"])
     diff = serializers.CharField(allow_null=True, help_text="Null if binary or too large.")
@@ -111,7 +119,7 @@ class ChangeOutput(Output):
 
 
 class ComparisonOutput(Output):
-    changes = ChangeOutput(many=True)
+    changes = DifferenceOutput(many=True)
 
 
 class ImportResult(Output):

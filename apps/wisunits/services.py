@@ -196,8 +196,9 @@ def _settle(writer: registry.Writer, unit: Unit, version: Version, draft: bool) 
 def _exact_copy(
     actor: Caller, namespace: str, content: contents.Content, is_named: bool
 ) -> Unit | None:
-    alike = Unit.objects.filter(digest=content.digest, namespace=namespace, status__in=LIVE)
-    for unit in alike.select_related("current").order_by("created_at")[:20]:
+    # Given the namespace too, SQLite would choose that index and read all its units.
+    alike = Unit.objects.filter(digest=content.digest, status__in=LIVE).order_by("created_at")
+    for unit in [each for each in alike[:1000] if each.namespace_id == namespace][:20]:
         name = {} if is_named else {"name": unit.name}
         is_own = (unit.head.author_type, unit.head.author) == (actor.type, actor.name)
         is_same = unit.head.document == content.document | name

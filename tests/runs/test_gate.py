@@ -186,3 +186,12 @@ def test_a_decoy_path_does_not_make_another_write_restorable(admin):
     run = admin.new_agent([rows], level="confirm", workspaces=["/work"]).start_run()
     for arguments in {"query": "DROP TABLE users"}, {"limit": 5}:
         assert not run.propose("write_rows", arguments | A)["execute"]
+
+
+def test_consent_covers_one_working_folder(admin, run):
+    action = run.propose("delete_file", {"path": "a"}, cwd="/work")
+    admin.decide(action["approval_id"])
+    for elsewhere in {"cwd": "/etc"}, {}:
+        reply = run.ask("delete_file", {"path": "a"}, key=action["key"], **elsewhere)
+        assert reply.refusal == (409, "key_conflict")
+    assert run.repeat(action, cwd="/work")["execute"]

@@ -29,8 +29,9 @@ def test_a_draft_that_was_overtaken_cannot_undo_the_later_change(admin, agent):
     admin.put(f"/wisunits/{unit}", updates={"tags": ["person"]})
     assert admin.answer(draft["approval_id"]).refusal == (409, "CRUD_003")
     admin.decide(draft["approval_id"], "reject", comment="Out of date")
-    states = [each["status"] for each in admin.get(f"/wisunits/{unit}/versions")["items"]]
-    assert states == ["published", "discarded", "published"]
+    versions = agent.get(f"/wisunits/{unit}/versions")["items"]
+    assert [each["status"] for each in versions] == ["published", "discarded", "published"]
+    assert versions[1]["comment"] == "Out of date"
 
 
 def test_an_agents_new_unit_is_hidden_and_a_rejection_frees_its_name(admin, agent):

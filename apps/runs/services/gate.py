@@ -56,8 +56,8 @@ def propose(
             if examined.flagged != bool(run.flagged):
                 examined = judging.examine(action, arguments)
             admit(action, judging.judge(action, examined), actor, claim=claim)
-        elif action.request_digest != digest:
-            message = "This key already names a call with another tool or other arguments."
+        elif action.request_digest != digest or not _is_same_folder(action, declared):
+            message = "This key already names a call with another tool, arguments or folder."
             raise Conflict(message, code="key_conflict", details={"action_id": str(action.pk)})
         elif action.status == ActionStatus.APPROVED:
             _claim(action, claim, actor)
@@ -224,6 +224,13 @@ def _claim(action: Action, claim: str, actor: Caller) -> None:
     _start(action, claim)
     rows.update(action, "status", "claim", "started_at")
     stream.record_action("action.claimed", action, actor)
+
+
+def _is_same_folder(action: Action, declared: dict[str, Any]) -> bool:
+    """The hub itself drafts calls by hand and undos, and those name no folder."""
+    if action.called_by or action.is_undo or (cwd := declared.get("cwd", "")) == action.cwd:
+        return True
+    return bool(storage.hide(cwd, action.run.secrets()) == action.cwd)
 
 
 def _is_its_turn(action: Action) -> bool:
