@@ -6,9 +6,9 @@ from apps.core.access import Caller
 from apps.core.errors import HubError, NotFound
 from apps.inference import embeddings
 from apps.search import matching, minhash, nearest, selectors, text, vectors
-from apps.search.duplicates import Duplicate
 from apps.search.matching import Match
 from apps.search.models import Vector
+from apps.search.suspects import Duplicate
 from apps.wisunits import selectors as units
 from apps.wisunits.models import Unit
 
@@ -29,6 +29,12 @@ def check(
         unit = units.unit(reader, ref)
     except NotFound as error:
         raise NotFound(error.message, code="DED_001") from None
+    return alike(reader, unit, strategy=strategy, threshold=threshold)
+
+
+def alike(
+    reader: Caller, unit: Unit, *, strategy: str, threshold: float | None = None
+) -> list[Duplicate]:
     matches = {match.unit_id: match for match in matching.exact(unit, _MOST)}
     if strategy != "exact":
         for match in _by_wording(unit) if strategy == "similarity" else _by_meaning(unit):

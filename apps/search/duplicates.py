@@ -1,7 +1,6 @@
 """Suspected duplicates, as one reader may see them, and what a reviewer does about them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -14,31 +13,14 @@ from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.errors import Invalid
 from apps.search.models import Pair
+from apps.search.suspects import Duplicate
 from apps.wisunits import contents, drafts, namespaces, registry, services
 from apps.wisunits.models import Status, Unit
 
 STATUSES = ("open", "template", "dismissed")
 RESOLUTIONS = ("keep_older", "keep_newer", "revise_older")
 _MOST_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class Duplicate:
-    # The other one.
-    unit: Unit
-    kind: str
-    similarity: float
-    pair_id: UUID | None = None
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "wisunit_id": self.unit.pk,
-            "name": self.unit.name,
-            "namespace": self.unit.namespace_id,
-            "kind": str(self.kind),
-            "similarity": self.similarity,
-            "pair_id": str(self.pair_id) if self.pair_id else None,
-        }
+_MOST_FOR_A_DRAFT = 3
 
 
 def listed(reader: Caller, *, status: str = "open", **equal: Any) -> QuerySet[Pair]:
@@ -54,7 +36,7 @@ def pair(reader: Caller, pair_id: UUID) -> Pair:
 
 
 def of(reader: Caller, unit: Unit) -> list[Duplicate]:
-    """The closest first, without those that were dismissed."""
+    """The closest first, without those that were dismissed. A draft is checked on the spot."""
     return _of_each(reader, [unit])[unit.pk]
 
 
@@ -128,4 +110,10 @@ def _of_each(reader: Caller, units: Sequence[Unit]) -> dict[str, list[Duplicate]
         for own, other in (each.older, each.newer), (each.newer, each.older):
             if own.pk in found and len(found[own.pk]) < _MOST_SHOWN:
                 found[own.pk].append(Duplicate(other, each.kind, each.similarity, each.pk))
+    for unit in units:
+        if unit.status == Status.DRAFT:
+            # It loads numpy, which a start should not.
+            from apps.search.checking import alike
+
+            found[unit.pk] = alike(reader, unit, strategy="similarity")[:_MOST_FOR_A_DRAFT]
     return found

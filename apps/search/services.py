@@ -55,10 +55,10 @@ def search(
     filters = {name: value for name, value in filters.items() if value}
     hidden = namespaces.hidden_from(reader)
     for _attempt in range(3):
-        scores = words.score("" if by == "vector" else query, hidden, filters)
+        scores = words.score(query, hidden, filters)
         sense = None if by == "fulltext" else meaning.score(query, scores.allowed)
         if sense is None:
-            values = words.score(query, hidden, filters).values if by == "vector" else scores.values
+            values = scores.values
         else:
             values = meaning.alone(sense) if by == "vector" else meaning.fuse(scores.values, sense)
         total, numbers = words.best(values, offset + limit)

@@ -70,7 +70,7 @@ def _bm25(terms: Sequence[Array], visible: Array, size: int) -> Array:
     values, ideal = np.zeros(len(visible), np.float32), 0.0
     for held in terms:
         numbers = held["number"].astype(np.intp)
-        frequency = max(1, np.count_nonzero(visible[numbers]))
+        frequency = max(1, int(np.count_nonzero(visible[numbers])))
         rarity = math.log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
         values[numbers] += held["impact"] * np.float32(rarity)
         ideal += postings.FULL_IMPACT * rarity

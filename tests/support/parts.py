@@ -5,6 +5,7 @@ import shutil
 
 POSTGRES = os.environ.get("WISHUB_TEST_POSTGRES_URL", "")
 REDIS = os.environ.get("WISHUB_TEST_REDIS_URL", "")
+EMBEDDINGS = os.environ.get("WISHUB_TEST_EMBEDDINGS_MODEL", "")
 PRODUCTION = os.environ.get("WISHUB_TEST_DEPLOYMENT", "embedded") == "production"
 CHROMIUM = os.environ.get("WISHUB_TEST_CHROMIUM") or next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
@@ -17,6 +18,7 @@ _PARTS = {
     "postgres": (POSTGRES, "needs PostgreSQL: set WISHUB_TEST_POSTGRES_URL"),
     "redis": (REDIS, "needs Redis: set WISHUB_TEST_REDIS_URL"),
     "chromium": (CHROMIUM, "needs Chromium: put it on PATH or set WISHUB_TEST_CHROMIUM"),
+    "embeddings": (EMBEDDINGS, "needs a model to download: set WISHUB_TEST_EMBEDDINGS_MODEL"),
     "node": (shutil.which("node") and shutil.which("npm"), "needs Node: put node and npm on PATH"),
 }
 
