@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import json
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -17,6 +19,9 @@ from apps.wisunits.documents import Document
 from apps.wisunits.models import Version
 
 Manifest = dict[str, dict[str, Any]]
+
+# They file a unit, and are no part of what it says.
+LABELS = ("name", "tags", "domain", "partition_key", "audit_log")
 
 
 @dataclass
@@ -103,7 +108,7 @@ def source_digest(skill: skills.Skill, manifest: Manifest) -> str:
 
 
 def _digest(document: Document, manifest: Manifest) -> str:
-    said = {key: value for key, value in document.items() if key not in _LABELS}
+    said = {key: value for key, value in document.items() if key not in LABELS}
     if "skill" in said:
         # Its title may be no more than its name.
         metadata = said["layer_2"]["metadata"] | {"version": ""}
@@ -112,12 +117,11 @@ def _digest(document: Document, manifest: Manifest) -> str:
     return _hash(said, manifest)
 
 
-_LABELS = ("name", "tags", "domain", "partition_key", "audit_log")
-
-
 def _hash(value: Any, manifest: Manifest) -> str:
     digests = {path: entry["digest"] for path, entry in manifest.items()}
-    return hashlib.sha256(payloads.canonical([value, digests]).encode()).hexdigest()
+    text = json.dumps([value, digests], sort_keys=True, ensure_ascii=False)
+    # macOS may save an accent as a character of its own.
+    return hashlib.sha256(unicodedata.normalize("NFC", text).encode(errors="replace")).hexdigest()
 
 
 def _name_for(document: Document) -> str:

@@ -199,9 +199,9 @@ def _exact_copy(
     # Given the namespace too, SQLite would choose that index and read all its units.
     alike = Unit.objects.filter(digest=content.digest, status__in=LIVE).order_by("created_at")
     for unit in [each for each in alike[:1000] if each.namespace_id == namespace][:20]:
-        name = {} if is_named else {"name": unit.name}
+        wanted = content.document | ({} if is_named else {"name": unit.name})
         is_own = (unit.head.author_type, unit.head.author) == (actor.type, actor.name)
-        is_same = unit.head.document == content.document | name
+        is_same = all(unit.head.document.get(key) == wanted.get(key) for key in contents.LABELS)
         if is_same and (unit.status == Status.PUBLISHED or (is_own and actor.is_agent)):
             return unit
     return None

@@ -8,6 +8,7 @@ from tests.support.tools import TOOLS
 
 PEOPLE = {"viewer", "operator", "approver", "admin"}
 OPERATORS = {"operator", "admin"}
+AGENTS = {"own", "other"}
 
 # Written out, and not read from the routes, so that a mistake in them shows.
 ALLOWED = [
@@ -32,6 +33,20 @@ ALLOWED = [
     ({"own", "other"}, "runs.start hooks.claude_code"),
     ({"own"}, "runs.report runs.finish runs.ask runs.hand_over runs.messages runs.acknowledge"),
     ({"own"}, "actions.propose actions.result actions.withdraw"),
+    (PEOPLE | AGENTS, "units.list units.get units.versions units.compare units.export units.file"),
+    (PEOPLE | AGENTS, "units.rate units.search search.status duplicates.check"),
+    (PEOPLE | AGENTS, "graph.neighbours graph.dependents graph.path graph.export"),
+    (PEOPLE | AGENTS, "migrations.list migrations.check"),
+    (PEOPLE | AGENTS, "cache.get cache.set cache.prewarm cache.invalidate"),
+    (PEOPLE, "units.ratings namespaces.list namespaces.get duplicates.list cache.stats"),
+    (OPERATORS | AGENTS, "units.create units.update"),
+    (OPERATORS | {"own"}, "units.discard_draft"),
+    (OPERATORS, "units.delete units.restore units.roll_back units.merge units.publish_draft"),
+    (OPERATORS, "skills.import namespaces.create graph.relate graph.unrelate"),
+    (OPERATORS, "duplicates.dismiss duplicates.resolve migrations.run migrations.roll_back"),
+    ({"admin"}, "namespaces.change"),
+    (PEOPLE | {"own"}, "runs.units"),
+    ({"own"}, "runs.load_unit"),
 ]
 WHO = {name: who for who, names in ALLOWED for name in names.split()}
 

@@ -5,6 +5,7 @@ from django.db import transaction
 
 from apps.core import limits
 from tests.support.routes import OPERATIONS, World
+from tests.support.unit_routes import is_about_units
 
 ODD = [None, "", "a\x00b", "\ud800", "x" * 5000, "nan", -1, 10**400, 1e308, True, [], [None], [{}]]
 ODD += [{"\x00": "\udfff"}, "9999-12-31T23:59:59-23:59"]
@@ -26,12 +27,13 @@ def nested(depth):
 
 @pytest.mark.parametrize("name", sorted(OPERATIONS))
 def test_no_odd_value_is_a_server_error(admin, agent, name):
-    verb, path, body = World(admin, agent).request(name)
+    verb, path, body = World(admin, agent, units=is_about_units(name)).request(name)
     caller = agent if admin.request(verb, path, []).status == 403 else admin
     requests = [(path, variant) for variant in variants(body)] if body else []
     queries = "limit=0 offset=99999999999999999999 kind=%00 wait=nan after=x"
     queries += " since=0001-01-01T00:00%2B23:59 %ff"
-    requests += [(f"{path}?{query}", body) for query in queries.split()] + [(f"{path}%00", body)]
+    requests += [(f"{path}{'&' if '?' in path else '?'}{query}", body) for query in queries.split()]
+    requests.append((f"{path}%00", body))
     for address, sent in requests:
         with transaction.atomic():
             reply = caller.request(verb, address, sent)
@@ -46,7 +48,7 @@ def test_no_odd_value_is_a_server_error(admin, agent, name):
     ("raw", "code", "cause"),
     [
         (b'{"kind": ', "invalid_json", "line 1 column 10"),
-        (b"\xff\xfe", "invalid_json", "utf-8"),
+        (b"\xff{}", "invalid_json", "utf-8"),
         (b'{"progress": NaN}', "invalid_json", "NaN"),
         (b'{"progress": 1e999}', "invalid_json", "1e999"),
         (b'{"data": ' + b"9" * 5000 + b"}", "invalid_json", "digits"),

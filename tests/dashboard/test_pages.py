@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from apps.accounts.models import User
 from apps.dashboard.urls import urlpatterns
+from apps.search.models import Entry, Segment, Vector
 from tests.support.routes import World
 from tests.support.tools import TOOLS, tool
 
@@ -40,6 +41,12 @@ ALLOWED = [
     ({"operator", "approver", "admin"}, "POST", "grant-revoke"),
     ({"admin"}, "POST", "rule rule-new agent-level notifications"),
     ({"admin"}, "POST", "channel-change channel-remove channel-test delivery-retry"),
+    (EVERYONE, "GET", "units unit unit-compare unit-file unit-export unit-relations graph-export"),
+    (EVERYONE, "GET", "namespaces duplicates duplicate migrations cache"),
+    ({"operator", "admin"}, "GET", "unit-new unit-edit unit-upload"),
+    ({"operator", "admin"}, "POST", "unit-new unit-edit unit-edit-file unit-upload unit-manage"),
+    ({"operator", "admin"}, "POST", "unit-relate namespaces duplicate-review"),
+    ({"operator", "admin"}, "POST", "migration-run migration-rollback"),
     ({"admin"}, "GET", "people person notifications"),
     (
         {"admin"},
@@ -75,9 +82,12 @@ def test_every_page_with_every_role(admin, agent):
     for who, method, names in ALLOWED:
         for name in names.split():
             path = reverse(name, kwargs={key: ids[key] for key in patterns[name].converters})
+            query = {"path": "SKILL.md"} if name == "unit-file" else {}
             for role, client in clients.items():
                 with transaction.atomic():
-                    response = client.get(path) if method == "GET" else client.post(path, form)
+                    response = (
+                        client.get(path, query) if method == "GET" else client.post(path, form)
+                    )
                     transaction.set_rollback(True)
                 status = response.status_code
                 if role not in EVERYONE:
@@ -202,8 +212,10 @@ def test_changing_your_own_password_needs_the_current_one(signed_in):
 
 def test_the_django_admin_shows_everything_and_edits_nothing(signed_in, admin, agent):
     world = World(admin, agent)
-    for name in "runs.ask", "runs.control", "people.add", "halts.throw":
+    for name in "runs.ask", "runs.control", "people.add", "halts.throw", "cache.set":
         (agent if name == "runs.ask" else admin).request(*world.request(name))
+    Segment.objects.create(first=0, last=0, entries=0, postings=0)
+    Vector.objects.create(entry=Entry.objects.first(), model="m", signs=b"", values=b"")
     for model in django_admin.site._registry:
         listing = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
         row = f"{listing}{model.objects.first().pk}/"

@@ -12,6 +12,8 @@ from tests.support.routes import World
 from tests.support.sockets import open_socket
 from tests.support.tools import TOOLS
 
+FILES = ("skills.import", "units.export", "units.file", "graph.export")
+
 
 @pytest.fixture
 def agent(hub):
@@ -46,9 +48,13 @@ def test_every_topic_with_every_caller(hub, agent):
         names = [name for name in WHO if name not in [*last, "runs.hand_over"]] + last
         with open_socket(hub.socket_url, caller) as socket:
             for name in [*names, "runs.hand_over"]:
-                reply = socket.ask(name, **world.path_ids(name), **world.bodies.get(name, {}))
+                body = {} if name in FILES else world.bodies.get(name, {})
+                reply = socket.ask(
+                    name, **world.path_ids(name) | world.queries.get(name, {}) | body
+                )
                 refused = reply["type"] == "error" and reply["payload"]["status"] in (403, 404)
-                assert refused != (kind in WHO[name] and "own" in WHO[name]), (kind, reply)
+                is_topic = "own" in WHO[name] and name not in FILES
+                assert refused != (kind in WHO[name] and is_topic), (kind, name, reply)
             for stream in "inbox", "activity", f"runs/{world.ids['run_id']}":
                 may = kind != "other" and (kind != "own" or stream.startswith("runs/"))
                 reply = socket.ask("subscribe", stream=stream)

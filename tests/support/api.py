@@ -31,6 +31,7 @@ class Api:
         self._send, self.key, self.name = send, key, name
 
     def request(self, method, path, body=None, *, raw=None):
+        raw = body if isinstance(body, bytes) else raw
         content = raw if raw is not None else b"" if body is None else json.dumps(body).encode()
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         response = self._send(method, f"/api/v1{path}", content, headers)

@@ -1,11 +1,13 @@
 """Every REST operation with real ids and a valid body, for tests that must cover them all."""
 
 import re
+from urllib.parse import urlencode
 
 from django.urls import get_resolver
 
 from apps.core.api import operations
 from tests.support.tools import READ
+from tests.support.unit_routes import Units
 
 OPERATIONS = {
     operation.name: (verb, str(pattern.pattern))
@@ -19,7 +21,7 @@ _AGENT = {"capabilities": ["a"], "max_concurrent_tasks": 2, "workspaces": ["/wor
 class World:
     """One of everything, all of it `agent`'s or an admin's."""
 
-    def __init__(self, admin, agent, hook_url="http://127.0.0.1:9/never-sent"):
+    def __init__(self, admin, agent, hook_url="http://127.0.0.1:9/never-sent", *, units=True):
         run = agent.start_run()
         action = run.propose("read_file", {"path": "/a"})
         approval_id = run.propose("delete_file", {"path": "/a"})["approval_id"]
@@ -140,6 +142,12 @@ class World:
                 "approvals": [{"approval_id": approval_id, "revision": 1}],
             },
         }
+        self.queries = {}
+        if units:
+            registry = Units(admin, agent)
+            self.ids, self.bodies = self.ids | registry.ids, self.bodies | registry.bodies
+            self.queries, self.bodies["skills.import"] = registry.queries, registry.upload
+            agent.post(f"/runs/{run.id}/units", unit=registry.ids["ref"])
 
     def path_ids(self, name):
         ids = self.ids | {"key_id": self._keys.get(name.partition(".")[0])}
@@ -150,5 +158,6 @@ class World:
     def request(self, name):
         """The method, path and body of a request that should succeed."""
         verb, route = OPERATIONS[name]
-        path = re.sub(r"<(?:\w+:)?(\w+)>", lambda match: self.path_ids(name)[match[1]], route)
-        return verb, f"/{path}", self.bodies.get(name)
+        path = re.sub(r"<(?:\w+:)?(\w+)>", lambda match: str(self.path_ids(name)[match[1]]), route)
+        query = f"?{urlencode(self.queries[name])}" if name in self.queries else ""
+        return verb, f"/{path}{query}", self.bodies.get(name)

@@ -50,8 +50,8 @@ def test_a_bad_unit_is_refused_with_its_cause(admin, change, code, cause):
 
 
 def test_an_exact_copy_returns_the_unit_and_a_shared_title_does_not_clash(admin):
-    first = admin.post("/wisunits", **document(description="One"))
-    copy = admin.post("/wisunits", **document(description="One"))
+    first = admin.post("/wisunits", **document(description="Caf\u00e9"))
+    copy = admin.post("/wisunits", **document(description="Cafe\u0301"))
     other = admin.post("/wisunits", **document(description="Two"))
     assert (copy["wisunit_id"], copy["unchanged"]) == (first["wisunit_id"], True)
     assert other["name"].startswith("inch-to-mm-")

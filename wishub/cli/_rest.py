@@ -13,6 +13,7 @@ import click
 from wishub.cli._output import Failure, Json, misuse
 
 if TYPE_CHECKING:
+    import httpx
     from websockets.sync.client import ClientConnection
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -53,6 +54,13 @@ class Rest:
     def request(
         self, method: str, path: str, body: Json | None = None, *, query: Json | None = None
     ) -> Json:
+        content = None if body is None else json.dumps(body).encode()
+        return self.data_of(self.send(method, path, content, query=query))
+
+    def send(
+        self, method: str, path: str, content: bytes | None = None, *, query: Json | None = None
+    ) -> "httpx.Response":
+        """For a body or a reply that is not JSON. A refusal is raised."""
         import httpx
 
         try:
@@ -60,12 +68,16 @@ class Rest:
                 method,
                 path,
                 params={name: value for name, value in (query or {}).items() if value is not None},
-                content=None if body is None else json.dumps(body),
-                headers={"Content-Type": "application/json"}
-                | ({} if path == "/health" else self._credentials()),
+                content=content,
+                headers={} if path == "/health" else self._credentials(),
             )
         except httpx.HTTPError as error:
             raise Unreachable("unreachable", f"No hub answered at {self.url}: {error}") from None
+        if not response.is_success:
+            self.data_of(response)
+        return response
+
+    def data_of(self, response: "httpx.Response") -> Json:
         status = response.status_code
         kind = Unreachable if status >= 500 or status == 429 else Failure
         try:

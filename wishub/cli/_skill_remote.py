@@ -1,14 +1,11 @@
 """Skills on the hub at WISHUB_URL."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from urllib.parse import quote
-
-import httpx
 
 from apps.skills import MANIFEST, File, Found, Layout, Skill, pack
 from wishub.cli._output import Failure, Json
-from wishub.cli._rest import Rest, Unreachable
+from wishub.cli._rest import Rest
 
 _BATCH_SKILLS = 50
 # With one skill of the largest size on top, a batch still fits the hub's 64 MiB.
@@ -30,7 +27,7 @@ class RemoteHub(Rest):
 
     def archive(self, ref: str, version: str | None, layout: Layout) -> bytes:
         query = {"layout": layout, "version": version}
-        return self._send("GET", f"{_path(ref)}/export", query).content
+        return self.send("GET", f"{_path(ref)}/export", query=query).content
 
     def unit(self, ref: str) -> Json:
         return self.get(_path(ref))
@@ -48,36 +45,8 @@ class RemoteHub(Rest):
             for path, file in ({MANIFEST: File(skill.original)} | skill.files).items()
         }
         query = {"namespace": namespace, "filename": "skills.zip"}
-        response = self._send("POST", "/skills/import", query, pack(files))
-        try:
-            results = {each["path"]: each for each in response.json()["data"]["results"]}
-            return {skill.name: results[skill.name] for skill in skills}
-        except (ValueError, KeyError, TypeError):
-            raise Failure("not_a_hub", self._no_hub(response)) from None
-
-    def _send(
-        self, method: str, path: str, query: Json, content: bytes | None = None
-    ) -> httpx.Response:
-        try:
-            response = self._http.request(
-                method,
-                path,
-                params={name: value for name, value in query.items() if value is not None},
-                content=content,
-                headers={"Content-Type": "application/zip"} | self._credentials(),
-            )
-        except httpx.HTTPError as error:
-            raise Unreachable("unreachable", f"No hub answered at {self.url}: {error}") from None
-        if response.is_success:
-            return response
-        kind = Unreachable if response.is_server_error or response.status_code == 429 else Failure
-        with suppress(ValueError, KeyError, TypeError):
-            refusal = response.json()["error"]
-            raise kind(refusal["code"], refusal["message"], refusal.get("details"))
-        raise kind("not_a_hub", self._no_hub(response))
-
-    def _no_hub(self, response: httpx.Response) -> str:
-        return f"{self.url} did not answer like a hub (HTTP {response.status_code})."
+        reply = self.data_of(self.send("POST", "/skills/import", pack(files), query=query))
+        return {each["path"]: each for each in reply["results"]}
 
 
 def _path(ref: str) -> str:

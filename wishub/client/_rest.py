@@ -31,7 +31,6 @@ ROUTES = {
     "units.create": ("POST", "/wisunits"),
     "units.update": ("PUT", "/wisunits/{ref}"),
     "units.rate": ("POST", "/wisunits/{ref}/ratings"),
-    "duplicates.check": ("POST", "/duplicates/check"),
 }
 
 

@@ -113,12 +113,7 @@ async def propose(caller: Caller, link: Link, skill_md: str | None, draft: Draft
     if base:
         change = {"ref": base.id, "base_version": base.version, "updates": content}
         return await caller.result(link.submit("units.update", body | change))
-    saved = await caller.result(link.submit("units.create", body | {"wisunit": content}))
-    if saved["status"] == "draft" and not saved["duplicates"]:
-        # The hub flags a unit when it is published. Its author should know before that.
-        check = {"wisunit_id": saved["wisunit_id"], "strategy": "similarity"}
-        saved |= await caller.result(link.submit("duplicates.check", check))
-    return saved
+    return await caller.result(link.submit("units.create", body | {"wisunit": content}))
 
 
 async def rate(caller: Caller, link: Link, unit: Unit, score: int, comment: str) -> None:

@@ -1,25 +1,26 @@
 """The tool that turns what a model wrote into a draft."""
 
-from contextlib import suppress
 from typing import Any
 
 from apps.core import links
-from apps.core.errors import Conflict, HubError
+from apps.core.errors import Conflict
 from apps.gateway.mcp import inputs
 from apps.gateway.mcp.visits import Visit
-from apps.search import checking
 from apps.wisunits import replies, selectors, services
-from apps.wisunits.models import State, Status, Unit
+from apps.wisunits.models import State
 
 _KEPT = ("version", "version_id", "status", "unchanged", "findings", "warnings")
-_MOST_DUPLICATES = 5
 
 
 def propose(visit: Visit, given: inputs.Propose) -> dict[str, Any]:
     """A draft with a person's key too, since a model wrote it."""
     saved = _change(visit, given) if given.unit else _create(visit, given)
     reply = replies.saved(visit.caller, saved)
-    duplicates = _likely_duplicates(visit, saved.unit) if saved.unit.status == Status.DRAFT else []
+    duplicates = [
+        {"id": each["wisunit_id"], "name": f"{each['namespace']}:{each['name']}"}
+        | {key: each[key] for key in ("kind", "similarity")}
+        for each in reply["duplicates"]
+    ]
     return {
         "id": saved.unit.pk,
         "name": str(saved.unit),
@@ -66,20 +67,6 @@ def _content(given: inputs.Propose, earlier: dict[str, Any]) -> dict[str, Any]:
     files = {path: file and whole(path, file) for path, file in (given.files or {}).items()}
     beside = {"skill_md": given.skill_md, "files": files}
     return (given.document or {}) | {key: value for key, value in beside.items() if value}
-
-
-def _likely_duplicates(visit: Visit, unit: Unit) -> list[dict[str, Any]]:
-    """The hub flags a unit when it is published. Its author should know before that."""
-    found = checking.check(visit.caller, unit.pk, strategy="similarity")
-    # A hub may have no embeddings, or none that work just now.
-    with suppress(HubError):
-        found += checking.check(visit.caller, unit.pk, strategy="semantic")
-    once = {each.unit.pk: each for each in reversed(found)}
-    closest = sorted(once.values(), key=lambda each: -each.similarity)[:_MOST_DUPLICATES]
-    return [
-        {"id": e.unit.pk, "name": str(e.unit), "kind": str(e.kind), "similarity": e.similarity}
-        for e in closest
-    ]
 
 
 def _outcome(saved: services.Saved, *, has_duplicates: bool) -> str:
