@@ -34,9 +34,6 @@ class LocalModel:
             raise ModelError(f"The model {self._name} cannot be used: {error}") from None
 
     def _load(self) -> Any:
-        from fastembed import TextEmbedding
-        from fastembed.common.model_description import ModelSource, PoolingType
-
         folder, file, options = Path(self._name).expanduser(), _FOLDER_FILES[0], {}
         if folder.is_dir():
             files = [path for pattern in _FOLDER_FILES for path in sorted(folder.glob(pattern))]
@@ -45,6 +42,10 @@ class LocalModel:
             file, options = str(files[0].relative_to(folder)), {"specific_model_path": str(folder)}
         elif folder.is_absolute() or self._name.startswith("."):
             raise ModelError("there is no such folder.")
+
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+
         known = {model["model"].lower() for model in TextEmbedding.list_supported_models()}
         if self._name.lower() not in known:
             # The size is only a description; vectors are as long as the model makes them.

@@ -51,7 +51,7 @@ def alike(
 
 def _by_wording(unit: Unit) -> list[Match]:
     signature = minhash.signature(text.fields_of(unit))
-    return matching.near(unit, signature, minhash.buckets(signature))
+    return matching.near(unit, signature, minhash.Buckets([signature]))
 
 
 def _by_meaning(unit: Unit) -> list[Match]:

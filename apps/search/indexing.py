@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from apps.core import rows
 from apps.search import matching, minhash, pairs, postings, segments, text
 from apps.search.matching import Match
 from apps.search.models import Entry, Kind
@@ -13,48 +12,53 @@ _MOST_ORPHANS = 20
 
 def update(units: Sequence[Unit]) -> None:
     partners = _remove([unit.pk for unit in units])
-    published = [unit for unit in units if unit.status == Status.PUBLISHED]
-    found = [
-        (unit.pk, match) for unit in published for match in _add(unit, partners.get(unit.pk, ()))
-    ]
-    # Two copies of a unit that has gone may never have been paired with each other.
-    gone = partners.keys() - {unit.pk for unit in published}
-    if orphans := sorted({other for unit_id in gone for other in partners[unit_id]}):
-        entries = Entry.objects.filter(unit__in=orphans[:_MOST_ORPHANS]).defer("terms")
-        for entry in entries.select_related("unit"):
-            signature = bytes(entry.signature)
-            matches = _matches(entry.unit, signature, minhash.buckets(signature), ())
-            found += [(entry.unit_id, match) for match in matches]
+    new = Entry.objects.bulk_create(_entry(u) for u in units if u.status == Status.PUBLISHED)
+    orphans = _orphans(partners, {entry.unit_id for entry in new})
+    buckets = minhash.Buckets(bytes(entry.signature) for entry in new + orphans)
+    repeated = matching.repeated({entry.unit.digest for entry in new + orphans})
+    found = []
+    for entry in new + orphans:
+        matches = _matches(entry, buckets, repeated, partners.get(entry.unit_id, ()))
+        found += [(entry.unit_id, match) for match in matches]
+        if entry not in orphans:
+            buckets.enter(entry.number, bytes(entry.signature))
+    buckets.save()
     pairs.record(found)
     pairs.link(found)
     segments.fold_loose_entries()
 
 
 def _remove(unit_ids: list[str]) -> dict[str, set[str]]:
-    entries = Entry.objects.filter(unit__in=unit_ids)
-    old = list(entries.values_list("number", "unit", "signature"))
-    if not old:
+    entries = Entry.objects.filter(unit__in=unit_ids).defer("terms")
+    if not (old := list(entries)):
         return {}
-    for number, _unit_id, signature in old:
-        minhash.leave(number, bytes(signature))
-    segments.bury([number for number, _unit_id, _signature in old])
-    entries.only("pk").delete()
-    return pairs.forget([unit_id for _number, unit_id, _signature in old])
+    buckets = minhash.Buckets(bytes(entry.signature) for entry in old)
+    for entry in old:
+        buckets.leave(entry.number, bytes(entry.signature))
+    buckets.save()
+    segments.bury([entry.number for entry in old])
+    entries.delete()
+    return pairs.forget([entry.unit_id for entry in old])
 
 
-def _add(unit: Unit, partners: Collection[str]) -> list[Match]:
+def _entry(unit: Unit) -> Entry:
     fields = text.fields_of(unit)
-    signature, terms = minhash.signature(fields), postings.pack(fields, text.labels_of(unit))
-    buckets = minhash.buckets(signature)
-    entry = rows.insert(Entry(unit_id=unit.pk, signature=signature, terms=terms))
-    minhash.enter(entry.number, buckets)
-    return _matches(unit, signature, buckets, partners)
+    terms = postings.pack(fields, text.labels_of(unit))
+    return Entry(unit=unit, signature=minhash.signature(fields), terms=terms)
+
+
+def _orphans(partners: dict[str, set[str]], staying: set[str]) -> list[Entry]:
+    """Two copies of a unit that has gone may never have been paired with each other."""
+    left = {other for unit_id in partners.keys() - staying for other in partners[unit_id]}
+    entries = Entry.objects.filter(unit__in=sorted(left - staying)[:_MOST_ORPHANS])
+    return list(entries.defer("terms").select_related("unit")) if left else []
 
 
 def _matches(
-    unit: Unit, signature: bytes, buckets: dict[int, list[int]], partners: Collection[str]
+    entry: Entry, buckets: minhash.Buckets, repeated: set[str], partners: Collection[str]
 ) -> list[Match]:
-    same = matching.exact(unit, matching.MOST_PAIRS + len(partners))
+    unit, signature, most = entry.unit, bytes(entry.signature), matching.MOST_PAIRS + len(partners)
+    same = matching.exact(unit, most) if unit.digest in repeated else []
     alike = matching.near(unit, signature, buckets)
     if unseen := set(partners) - {match.unit_id for match in alike}:
         others = Entry.objects.filter(unit__in=unseen).values_list("unit", "signature")

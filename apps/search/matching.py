@@ -5,6 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from django.db.models import Count
+
 from apps.search import minhash, sql
 from apps.search.models import Kind
 from apps.wisunits.models import Unit
@@ -24,6 +26,12 @@ class Match:
     is_template: bool = False
 
 
+def repeated(digests: Collection[str]) -> set[str]:
+    """Those that several units have, which spares most units a query of their own."""
+    counted = Unit.objects.filter(digest__in=digests).values("digest").annotate(count=Count("*"))
+    return set(counted.filter(count__gt=1).values_list("digest", flat=True))
+
+
 def exact(unit: Unit, most: int) -> list[Match]:
     """Those in its own namespace first, since whoever reads the unit may read them."""
     rows = sql.fetch(
@@ -34,10 +42,10 @@ def exact(unit: Unit, most: int) -> list[Match]:
     return [Match(unit_id, Kind.EXACT, 1.0) for (unit_id,) in rows]
 
 
-def near(unit: Unit, signature: bytes, buckets: dict[int, list[int]]) -> list[Match]:
+def near(unit: Unit, signature: bytes, buckets: minhash.Buckets) -> list[Match]:
     """Every candidate, however unlike, the closest first."""
     shared = Counter[int]()
-    for members in buckets.values():
+    for members in buckets.of(signature):
         # Sharing a bucket says more when few others do.
         shared.update(dict.fromkeys(members, minhash.BUCKET_SIZE + 1 - len(members)))
     if not shared:

@@ -1,10 +1,13 @@
 """Signatures that estimate how much wording two units share, and the buckets that find them."""
 
 import hashlib
+import struct
+from collections.abc import Iterable
 
 import numpy as np
 
 from apps.search import sql
+from apps.search.models import Bucket
 from apps.search.postings import NUMBER, Array
 from apps.search.text import Fields
 
@@ -27,10 +30,10 @@ _SALTS = _constants(b"salts", BANDS, "<i8")
 def signature(fields: Fields) -> bytes:
     """Of neighbouring terms in twos: longer shingles would lose a copy with many small edits."""
     terms = np.array(fields.description.terms + fields.body.terms, np.int64)
-    shingles = np.unique(((terms[:-1] >> 31) ^ terms[1:]).astype(np.uint32) | 1)
+    shingles = ((terms[:-1] >> 31) ^ terms[1:]).astype(np.uint32) | 1
     if len(shingles) < _FEWEST_SHINGLES:
         return b""
-    parts = np.array_split(shingles, len(shingles) // 4096 + 1)
+    parts = [shingles[start : start + 1024] for start in range(0, len(shingles), 1024)]
     least = np.min([(_FACTORS * part).min(axis=1) for part in parts], axis=0)
     return bytes((least >> 1).astype("<u2").tobytes())
 
@@ -46,31 +49,38 @@ def keys(of: bytes) -> list[int]:
     return (np.frombuffer(of, "<i8") ^ _SALTS).tolist() if of else []
 
 
-def buckets(of: bytes) -> dict[int, list[int]]:
-    """The entries in each of a signature's buckets."""
-    found: dict[int, list[int]] = {key: [] for key in keys(of)}
-    if found:
-        rows = sql.fetch(f"SELECT key, members FROM search_bucket WHERE key {sql.among(found)}")
-        found |= {key: np.frombuffer(members, NUMBER).tolist() for key, members in rows}
-    return found
+class Buckets:
+    """Those of some signatures, read at once and written at once."""
 
+    def __init__(self, signatures: Iterable[bytes]) -> None:
+        wanted = sql.among({key for each in signatures for key in keys(each)})
+        rows = sql.fetch(f"SELECT key, members FROM search_bucket WHERE key {wanted}")
+        self._members: dict[int, list[int]] = {
+            key: np.frombuffer(members, NUMBER).tolist() for key, members in rows
+        }
+        self._changed: set[int] = set()
 
-def enter(number: int, into: dict[int, list[int]]) -> None:
-    _write({key: [*held, number] for key, held in into.items() if len(held) < BUCKET_SIZE})
+    def of(self, signature: bytes) -> list[list[int]]:
+        """The entries in each of its buckets that has any."""
+        return [members for key in keys(signature) if (members := self._members.get(key))]
 
+    def enter(self, number: int, signature: bytes) -> None:
+        for key in keys(signature):
+            if len(members := self._members.setdefault(key, [])) < BUCKET_SIZE:
+                members.append(number)
+                self._changed.add(key)
 
-def leave(number: int, of: bytes) -> None:
-    rest = {
-        k: [n for n in held if n != number] for k, held in buckets(of).items() if number in held
-    }
-    _write({key: held for key, held in rest.items() if held})
-    if empty := [key for key, held in rest.items() if not held]:
-        sql.fetch(f"DELETE FROM search_bucket WHERE key {sql.among(empty)} RETURNING key")
+    def leave(self, number: int, signature: bytes) -> None:
+        for key in keys(signature):
+            if number in self._members.get(key, ()):
+                self._members[key].remove(number)
+                self._changed.add(key)
 
-
-def _write(members: dict[int, list[int]]) -> None:
-    sql.insert(
-        "search_bucket (key, members)",
-        ((key, np.array(held, NUMBER).tobytes()) for key, held in members.items()),
-        "ON CONFLICT (key) DO UPDATE SET members = excluded.members",
-    )
+    def save(self) -> None:
+        changed = {key: self._members[key] for key in sorted(self._changed)}
+        sql.insert(
+            "search_bucket (key, members)",
+            ((key, struct.pack(f"<{len(held)}I", *held)) for key, held in changed.items() if held),
+            "ON CONFLICT (key) DO UPDATE SET members = excluded.members",
+        )
+        Bucket.objects.filter(pk__in=[key for key, held in changed.items() if not held]).delete()

@@ -17,6 +17,8 @@ _IN_OWN_PAGE = np.dtype([("number", NUMBER), ("impact", "u1")])
 _IN_SHARED_PAGE = np.dtype([("term", "<i8"), ("number", NUMBER), ("impact", "u1")])
 _OWN_PAGE_FROM = 24
 _SHARED_PAGE_COUNTS = (64, 512, 4096)
+# The most that one term takes up in a shared page.
+SHARED_BYTES = (_OWN_PAGE_FROM - 1) * _IN_SHARED_PAGE.itemsize
 
 # BM25F. A field's usual length is fixed, so that no write changes another unit's weights.
 _SATURATION = 2.0
@@ -63,43 +65,38 @@ def of_entries(entries: Sequence[tuple[int, bytes]]) -> Array:
 
 def to_pages(postings: Array) -> Iterator[tuple[int, bytes]]:
     """Most terms are rare, and a row for each would cost more than all the rest of a write."""
-    postings = postings[postings["term"].argsort()]
+    postings = postings.take(postings["term"].argsort())
     terms, starts, counts = _runs(postings["term"])
     is_frequent = counts >= _OWN_PAGE_FROM
-    own = postings[["number", "impact"]].astype(_IN_OWN_PAGE)
+    own = _without_terms(postings)
     for term, start, count in zip(*(a[is_frequent] for a in (terms, starts, counts)), strict=True):
         yield int(term), own[start : start + count].tobytes()
-    rare = postings[~is_frequent.repeat(counts)]
+    rare = postings.compress(~is_frequent.repeat(counts))
     pages = next((n for n in _SHARED_PAGE_COUNTS if len(rare) < 400 * n), _SHARED_PAGE_COUNTS[-1])
     for key, start, count in zip(*_runs(_shared_key(rare["term"], pages)), strict=True):
         yield int(key), rare[start : start + count].tobytes()
 
 
-def page_keys(terms: Iterable[int]) -> set[int]:
-    """Wherever a segment of any size may have put these terms."""
-    return {k for t in terms for k in (t, *(_shared_key(t, n) for n in _SHARED_PAGE_COUNTS))}
+def shared_keys(term: int) -> list[int]:
+    """Wherever a segment of any size may have put the term, if it is rare there."""
+    return [_shared_key(term, pages) for pages in _SHARED_PAGE_COUNTS]
 
 
-def by_term(
-    terms: Iterable[int], pages: Iterable[tuple[int, bytes]], last: int, later: Array
-) -> dict[int, Array]:
-    """Each term's postings: from the pages up to entry `last`, and then from `later`."""
-    own: dict[int, list[bytes]] = {term: [] for term in terms}
-    shared: list[bytes] = []
-    for key, page in pages:
-        own.get(key, shared).append(page)
-    rare = np.frombuffer(b"".join(shared), _IN_SHARED_PAGE)
-    wanted = np.fromiter(own, np.int64)
-    rare = rare[np.isin(rare["term"], wanted) & (rare["number"] <= last)]
-    loose = np.concatenate([rare, later[np.isin(later["term"], wanted)]])
-    found = {}
-    for term, parts in own.items():
-        frequent = np.frombuffer(b"".join(parts), _IN_OWN_PAGE)
-        if len(frequent) and frequent["number"].max() > last:
-            frequent = frequent[frequent["number"] <= last]
-        rest = loose[loose["term"] == term][["number", "impact"]].astype(_IN_OWN_PAGE)
-        found[term] = np.frombuffer(frequent.tobytes() + rest.tobytes(), _IN_OWN_PAGE)
-    return found
+def of_term(term: int, own: bytes, shared: bytes, last: int, later: Array) -> Array:
+    """Its postings: from pages up to entry `last`, and then from `later`."""
+    rare = np.frombuffer(shared, _IN_SHARED_PAGE)
+    found = np.frombuffer(own + _only(term, rare), _IN_OWN_PAGE)
+    if len(found) and found["number"].max() > last:
+        found = found[found["number"] <= last]
+    return np.frombuffer(b"".join([found.view("u1").data, _only(term, later)]), _IN_OWN_PAGE)
+
+
+def _only(term: int, postings: Array) -> bytes:
+    return bytes(_without_terms(postings[postings["term"] == term]).tobytes())
+
+
+def _without_terms(postings: Array) -> Array:
+    return postings.view("u1").reshape(-1, postings.itemsize)[:, -_IN_OWN_PAGE.itemsize :]
 
 
 def _shared_key(term: Any, pages: int) -> Any:

@@ -8,7 +8,6 @@ from apps.inference import embeddings
 from apps.search import selectors, sql
 from apps.search.models import Entry
 from apps.wisunits import namespaces
-from apps.wisunits import selectors as units
 from apps.wisunits.models import Unit
 
 LONGEST_QUERY = 2000
@@ -62,7 +61,7 @@ def search(
         else:
             values = meaning.alone(sense) if by == "vector" else meaning.fuse(scores.values, sense)
         total, numbers = words.best(values, offset + limit)
-        found = _units(reader, numbers[offset:])
+        found = _units(numbers[offset:], hidden)
         # Otherwise one changed while it was being ranked, and now has another number.
         if len(found) == len(numbers[offset:]):
             break
@@ -83,11 +82,10 @@ def status() -> Status:
     return Status("ready" if is_ready else "loading", model, waiting)
 
 
-def _units(reader: Caller, numbers: list[int]) -> list[tuple[int, Unit]]:
-    if not numbers:
-        return []
-    ids = dict(
-        sql.fetch(f"SELECT number, unit_id FROM search_entry WHERE number {sql.among(numbers)}")
+def _units(numbers: list[int], hidden: list[str]) -> list[tuple[int, Unit]]:
+    rows = Unit.objects.raw(
+        "SELECT wisunits_unit.*, number FROM search_entry JOIN wisunits_unit ON id = unit_id"
+        f" WHERE number {sql.among(numbers)}"
     )
-    rows = units.units(reader).in_bulk(ids.values())
-    return [(number, rows[ids[number]]) for number in numbers if ids.get(number) in rows]
+    found = {vars(unit)["number"]: unit for unit in rows if unit.namespace_id not in hidden}
+    return [(number, found[number]) for number in numbers if number in found]

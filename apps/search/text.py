@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import add
 
 from py_rust_stemmers import SnowballStemmer  # type: ignore[import-untyped]
@@ -14,11 +13,13 @@ from apps.wisunits.models import Unit
 
 LONGEST_FIELD = 200_000
 MOST_QUERY_TERMS = 64
+_LONGEST_WORD = 64
 
 # Chinese, Japanese and Thai are written without spaces, and Korean joins its endings on.
 _UNSPACED = "\u0e01-\u0e4e\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(f"[cf]#|c\\+\\+|[^\\W_{_UNSPACED}]+")
+_ASCII_WORD = re.compile(r"[cf]#|c\+\+|[a-z0-9]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _STEMMER = SnowballStemmer("english")
 _STOP_WORDS = frozenset(
@@ -87,7 +88,7 @@ def _field(*texts: str) -> Field:
 def _split(text: str) -> tuple[list[str], list[str]]:
     text = text[:LONGEST_FIELD]
     if text.isascii():
-        return _WORD.findall(text.lower()), []
+        return _ASCII_WORD.findall(text.lower()), []
     text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold()
     text = unicodedata.normalize("NFC", text)[:LONGEST_FIELD]
     return _WORD.findall(text), _RUN.findall(text)
@@ -97,13 +98,20 @@ def _pairs(run: str) -> list[str]:
     return list(map(add, run, run[1:])) or [run]
 
 
-def _term(word: str) -> int:
-    return _stem(word[:64])
+class _Terms(dict[str, int]):
+    """Remembers words. Every word of every write passes here, and `lru_cache` is slower."""
+
+    def __missing__(self, word: str) -> int:
+        start = word[:_LONGEST_WORD]
+        term = _hash(_STEMMER.stem_word(start) if start.isascii() else start)
+        if len(self) >= 100_000:
+            self.clear()
+        if len(word) <= _LONGEST_WORD:
+            self[word] = term
+        return term
 
 
-@lru_cache(maxsize=50_000)
-def _stem(word: str) -> int:
-    return _hash(_STEMMER.stem_word(word) if word.isascii() else word)
+_term = _Terms().__getitem__
 
 
 def _hash(text: str) -> int:

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from django.db import connection
 
 from apps.search import postings, sql, text
 from apps.search.postings import Array
 
 # Of one query. Its rarest terms are read first, and those that no longer fit are left out.
-MOST_POSTINGS = 200_000
+MOST_POSTINGS = 100_000
 _NAME_SHARE = 0.25
 
 
@@ -38,9 +39,7 @@ def score(query: str, hidden: Sequence[str], filters: Mapping[str, Any]) -> Scor
         for key, value in filters.items()
     ]
     wanted = {*terms, name, *unseen, *(label for any_of in required for label in any_of)}
-    keys = sql.among(postings.page_keys(wanted))
-    pages = sql.fetch(f"SELECT key, postings FROM search_page WHERE key {keys}")
-    found = postings.by_term(wanted, pages, last, postings.of_entries(loose))
+    found = _read(wanted, last, postings.of_entries(loose))
 
     allowed = np.ones(max([last, *(number for number, _terms in loose)]) + 1, bool)
     allowed[np.frombuffer(b"".join(segment[2] for segment in segments), postings.NUMBER)] = False
@@ -64,6 +63,36 @@ def best(values: Array, count: int) -> tuple[int, list[int]]:
     if 0 < count < total:
         numbers = numbers[values[numbers] >= np.partition(values[numbers], -count)[-count]]
     return total, numbers[np.argsort(-values[numbers], kind="stable")[:count]].tolist()
+
+
+def _read(terms: set[int], last: int, loose: Array) -> dict[int, Array]:
+    """In one statement, so that a join is seen whole or not at all.
+
+    The database cuts a rare term's postings out of their page, since sending them costs most.
+    """
+    places = [
+        (term, key, term.to_bytes(8, "little"))
+        for term in terms
+        for key in (term, *postings.shared_keys(term))
+    ]
+    start = "instr(postings, column3)"
+    if connection.vendor == "postgresql":
+        start = "position(column3 IN postings)"
+    rows = sql.fetch(
+        "SELECT column1, key < 0, CASE WHEN key >= 0 THEN postings"
+        f" ELSE substr(postings, {start}, {postings.SHARED_BYTES}) END"
+        f" FROM (VALUES {', '.join(['(%s, %s, %s)'] * len(places))}) AS places"
+        f" CROSS JOIN search_page WHERE key = column2 AND (key >= 0 OR {start} > 0)",
+        *(value for place in places for value in place),
+    )
+    parts: dict[int, tuple[list[bytes], list[bytes]]] = {term: ([], []) for term in terms}
+    for term, is_shared, part in rows:
+        parts[term][is_shared].append(part)
+    loose = loose[np.isin(loose["term"], np.fromiter(terms, np.int64))]
+    return {
+        term: postings.of_term(term, b"".join(own), b"".join(shared), last, loose)
+        for term, (own, shared) in parts.items()
+    }
 
 
 def _bm25(terms: Sequence[Array], visible: Array, size: int) -> Array:
