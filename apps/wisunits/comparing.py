@@ -43,7 +43,9 @@ def compare(old: Version | None, new: Version) -> list[Change]:
         if pair[0] != pair[1]:
             room -= sum(entry["size"] for entry in pair if entry and entry["size"] <= _LARGEST_FILE)
             one, other = (_text(entry) if room >= 0 else None for entry in pair)
-            diff = None if one is None or other is None else _diff(one, other)
+            # What it replaces may be past showing, which must not hide the new text.
+            is_shown = other is not None and (one is not None or bool(other))
+            diff = _diff(one or "", other or "") if is_shown else None
             was, now = (bool(entry and entry["executable"]) for entry in pair)
             changes.append(Change(path, _status(path, had, has), diff, None if was == now else now))
     return changes
@@ -52,7 +54,10 @@ def compare(old: Version | None, new: Version) -> list[Change]:
 def _rest_of(document: Document) -> Document:
     """A skill's document without what its SKILL.md says."""
     rest = {key: value for key, value in document.items() if key not in ("name", "skill")}
-    rest["layer_2"] = {k: v for k, v in rest["layer_2"].items() if k != "metadata"}
+    layer_2 = rest["layer_2"] = dict(rest["layer_2"])
+    # In SKILL.md, a number or a list looks the same as its text.
+    if typed := {k: v for k, v in layer_2.pop("metadata").items() if not isinstance(v, str)}:
+        layer_2["metadata"] = typed
     told = ("description", "explanation")
     rest["layer_3"] = {k: v for k, v in rest["layer_3"].items() if k not in told}
     return rest
@@ -77,11 +82,11 @@ def _status(part: str, before: dict[str, Any], after: dict[str, Any]) -> str:
 def _text(entry: dict[str, Any] | None) -> str | None:
     if entry is None:
         return ""
-    try:
-        text = store.get(entry["sha256"]).decode() if entry["size"] <= _LARGEST_FILE else None
-    except UnicodeDecodeError:
+    if entry["size"] > _LARGEST_FILE:
         return None
-    return None if text and "\0" in text else text
+    # A script with a stray byte still runs, so it must still be shown.
+    text = store.get(entry["sha256"]).decode(errors="replace").replace("\0", "\ufffd")
+    return None if text.count("\ufffd") * 4 > len(text) else text
 
 
 def _diff(old: str, new: str) -> str:

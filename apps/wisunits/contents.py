@@ -53,9 +53,13 @@ def changed(base: Version | None, updates: Mapping[str, Any]) -> Content:
             skill = skills.parse(text.encode(), str(document.get("name") or "skill"))
         stand_in = {"title": skill.name, "description": skill.description}
         given: Document = {"layer_1": {}, "layer_2": {}, "layer_3": {}} | document
-        if isinstance(given["layer_3"], dict):
-            given["layer_3"] = given["layer_3"] | stand_in
-        document = skill_form.to_document(skill, documents.checked(given), is_new=base is None)
+        title = skill_form.own_title(base.document) if base else None
+        if isinstance(words := given["layer_3"], dict):
+            if words.get("title") not in (None, base and base.document["layer_3"]["title"]):
+                title = stand_in["title"] = words["title"]
+            given["layer_3"] = words | stand_in
+        given = documents.checked(given)
+        document = skill_form.to_document(skill, given, is_new=base is None, title=title)
         warnings = skill.warnings
     content = prepared(document, base, files, skill_md=text.encode() if text else None)
     content.warnings = warnings

@@ -17,7 +17,7 @@ Document = dict[str, Any]
 
 DOMAINS = ("medical", "education", "research", "engineering", "legal", "finance", "game")
 ID = re.compile(r"ku_[0-9]{8}_[0-9]{3,12}")
-RELATION_TYPE = "^[A-Za-z][A-Za-z0-9_-]{0,63}\\Z"
+RELATION_TYPE = r"^\w[\w .:-]{0,63}\Z"
 
 _TEXT: Document = {"type": "string"}
 _OBJECT: Document = {"type": "object"}
@@ -139,7 +139,9 @@ def relations(document: Document) -> Iterator[tuple[str, str, float]]:
 
 
 def _without_nulls(value: Any, schema: Document) -> Any:
-    if not isinstance(value, dict) or schema.get("additionalProperties") is not False:
+    if isinstance(value, list) and "items" in schema:
+        return [_without_nulls(item, schema["items"]) for item in value]
+    if not isinstance(value, dict) or "properties" not in schema:
         return value
     known = schema["properties"]
     return {

@@ -44,8 +44,18 @@ def keep(writer: registry.Writer, unit: Unit, draft: Version) -> Approval | None
     stated = edges.declared_by(unit, draft.document)
     edges.check_cycle(unit.pk, [target for kind, target in stated if kind == DEPENDS_ON])
     writer.record("unit.drafted", unit, draft_id=str(draft.pk))
-    if not writer.actor.is_agent:
-        return None
+    return _ask(writer, unit, draft) if writer.actor.is_agent else None
+
+
+def ask_again(writer: registry.Writer, unit: Unit, version: Version) -> Approval | None:
+    """The request for what was proposed before, or a new one if that has expired."""
+    approval = request_for(version)
+    if approval is None and version.state == State.DRAFT and writer.actor.is_agent:
+        return _ask(writer, unit, version)
+    return approval
+
+
+def _ask(writer: registry.Writer, unit: Unit, draft: Version) -> Approval:
     approvals.check_room(writer.actor.name)
     # Every person sees the inbox, and a name can say too much.
     terms = Terms(
@@ -92,12 +102,16 @@ def _open_draft(actor: Caller, ref: str, draft_id: UUID) -> Version:
 
 
 def _throw_away(writer: registry.Writer, unit: Unit, draft: Version) -> None:
+    drop(writer, unit, draft)
     if unit.status == Status.DRAFT and unit.current_id == draft.pk:
-        # Nothing of the unit was ever served, and its name should be free again.
-        drop_all(writer, unit)
-        writer.retire(unit, Status.DELETED)
-    else:
-        drop(writer, unit, draft)
+        earlier = unit.versions.filter(state=State.DRAFT).first()
+        holder = earlier and registry.holder_of(unit.namespace_id, earlier.document["name"])
+        if earlier and holder in (None, unit):
+            writer.go_back_to(unit, earlier)
+        else:
+            # Nothing of the unit was ever served, and its name should be free again.
+            drop_all(writer, unit)
+            writer.retire(unit, Status.DELETED)
 
 
 class DraftApproval(Handler[Version]):

@@ -24,7 +24,9 @@ def declare(unit: Unit, document: documents.Document, *, is_new: bool = False) -
 def declare_again(*, pointing_at: str) -> None:
     """After a merge is taken back, some of these mean the restored unit again."""
     pointing = Edge.objects.filter(target=pointing_at, origin=Edge.Origin.DECLARED)
-    for unit in Unit.objects.filter(pk__in=pointing.values("source")).select_related("current"):
+    # The merge also took away the edges from the one unit to the other.
+    affected = Q(pk__in=pointing.values("source")) | Q(pk=pointing_at, status=Status.PUBLISHED)
+    for unit in Unit.objects.filter(affected).select_related("current"):
         declare(unit, unit.head.document)
 
 
@@ -74,15 +76,17 @@ def dependents(unit: Unit) -> list[str]:
 
 
 def drop(unit: Unit) -> None:
+    """Those that people added stay for a restore, since no document could bring them back."""
     similar = Q(target=unit.pk, origin=Edge.Origin.SIMILARITY)
-    Edge.objects.filter(Q(source=unit) | similar).delete()
+    Edge.objects.filter(Q(source=unit) | similar).exclude(origin=Edge.Origin.MANUAL).delete()
 
 
 def redirect(source: Unit, target: Unit) -> None:
     """What pointed at a merged unit now points at the one that it became."""
     drop(source)
     for edge in Edge.objects.filter(target=source.pk):
-        edge.delete()
+        if edge.origin != Edge.Origin.MANUAL:
+            edge.delete()
         if edge.source_id != target.pk:
             if edge.type == DEPENDS_ON:
                 check_cycle(edge.source_id, [target.pk])

@@ -16,6 +16,7 @@ from apps.wisunits.models import Namespace, Status, Unit, Version
 _BATCH = 25
 _MERGED = Lookup(Unit, "name = %s AND namespace_id = %s AND status = 'merged'")
 _EDITED = "It has not changed since its last import, so version {} stays as it was made here."
+_REPLACED = "It replaces version {}, which was made here. Compare them, to be sure nothing is lost."
 
 
 @dataclass
@@ -66,7 +67,7 @@ def _prepare(namespace: Namespace, found: skills.Found) -> _Item:
     digest = contents.source_digest(skill, manifest)
     try:
         item.unit = registry.holder_of(namespace.name, skill.name)
-        if _is_known(item, namespace, skill.name, digest, manifest):
+        if _is_known(item, namespace, skill, digest, manifest):
             item.status = "unchanged"
             return item
         if item.unit and not item.unit.is_skill:
@@ -74,7 +75,10 @@ def _prepare(namespace: Namespace, found: skills.Found) -> _Item:
         # Only what people published is built on, or an import would publish an agent's draft.
         is_served = item.unit and item.unit.status == Status.PUBLISHED
         base = item.unit.head.document if item.unit and is_served else {}
-        document = skill_form.to_document(skill, base, is_new=not base)
+        title = skill_form.own_title(base)
+        document = skill_form.to_document(skill, base, is_new=not base, title=title)
+        if item.unit and is_served and _is_edited(item.unit.head):
+            item.warnings.append(_REPLACED.format(item.unit.version))
         item.content = contents.prepared(document, None, skill.files, skill_md=skill.original)
         item.content.original, item.content.source_digest = store.put(skill.original), digest
         item.content.warnings = payloads.storable(item.warnings)
@@ -83,23 +87,42 @@ def _prepare(namespace: Namespace, found: skills.Found) -> _Item:
     return item
 
 
+def _is_renumbered(version: Version, stated: str | None) -> bool:
+    """The digest leaves `version` out, because an export puts one of the unit's numbers there."""
+    if stated in (None, skill_form.to_skill(version.document).metadata.get("version")):
+        return False
+    return not Version.objects.filter(unit=version.unit_id, number=stated).exists()
+
+
+def _is_edited(head: Version) -> bool:
+    """Whether what an import replaces was written on the hub, and so may be in no source."""
+    if head.source_digest:
+        return False
+    imported = head.unit.versions.exclude(source_digest="").first()
+    return imported is None or _digest_of(head) != imported.source_digest
+
+
+def _digest_of(version: Version) -> str:
+    return version.source_digest or contents.source_digest(
+        skill_form.to_skill(version.document), version.files
+    )
+
+
 def _is_known(
-    item: _Item, namespace: Namespace, name: str, digest: str, manifest: contents.Manifest
+    item: _Item, namespace: Namespace, skill: skills.Skill, digest: str, manifest: contents.Manifest
 ) -> bool:
     def is_same(version: Version, stored: str) -> bool:
+        if stored != digest or _is_renumbered(version, skill.metadata.get("version")):
+            return False
         # Archivers lose executable bits, so only one that is gained is a change.
-        return stored == digest and all(
+        return all(
             version.files[path]["executable"] for path, e in manifest.items() if e["executable"]
         )
 
-    unit = item.unit or _MERGED.first(name, namespace.name)
-    if unit is None or unit.status == Status.DRAFT:
+    unit = item.unit or _MERGED.first(skill.name, namespace.name)
+    if unit is None or (unit.merged_into or unit).status != Status.PUBLISHED:
         return False
-    head = unit.head
-    stored = head.source_digest or contents.source_digest(
-        skill_form.to_skill(head.document), head.files
-    )
-    if not is_same(head, stored):
+    if not is_same(unit.head, _digest_of(unit.head)):
         imported = unit.versions.exclude(source_digest="").first()
         if imported is None or not is_same(imported, imported.source_digest):
             return False

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.utils.translation import pgettext_lazy
 
+from apps.core.access import Caller
 from apps.core.fields import ExactJSONField
 
 DEPENDS_ON = "depends_on"
@@ -111,6 +112,11 @@ class Unit(models.Model):
         assert self.current is not None  # It is null only while the unit is being inserted.
         return self.current
 
+    @property
+    def base_version(self) -> str:
+        """What a change names, to say that it was made to the unit as it is now."""
+        return str(self.current_id) if self.status == Status.DRAFT else self.version
+
 
 class Tag(models.Model):
     """The current version's tags, in a form that both databases can index."""
@@ -161,6 +167,9 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"{self.unit_id} {self.number}"
+
+    def is_by(self, caller: Caller) -> bool:
+        return (self.author_type, self.author) == (caller.type, caller.name)
 
     @property
     def file_list(self) -> list[dict[str, Any]]:

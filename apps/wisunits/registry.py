@@ -93,6 +93,10 @@ class Writer:
             self.change(unit, **_copied_from(version))
         return version
 
+    def go_back_to(self, unit: Unit, draft: Version) -> None:
+        """Make an earlier draft an unpublished unit's latest again."""
+        self.change(unit, **_copied_from(draft))
+
     def publish(self, unit: Unit, version: Version) -> None:
         is_first = unit.status == Status.DRAFT
         if not is_first and version.base_id != unit.current_id:

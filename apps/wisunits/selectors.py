@@ -39,10 +39,20 @@ def unit(reader: Caller, ref: str) -> Unit:
     """A unit that is there to be read. A merged one leads to the one that it became."""
     found = stored(reader, ref)
     if found.merged_into_id:
-        found = stored(reader, found.merged_into_id)
-    if found.status not in LIVE or not _may_see(reader, found):
+        try:
+            found = stored(reader, found.merged_into_id)
+        except NotFound:
+            raise no_such(ref) from None
+    if found.status not in LIVE:
         raise no_such(ref)
     return found
+
+
+def proposed_by(agent: Caller, ref: str) -> Unit | None:
+    """A unit that was never published, so that its author can still learn what became of it."""
+    own = Version.objects.filter(unit=ref, author_type=agent.type, author=agent.name)
+    draft = own.exclude(unit__current__state=State.PUBLISHED).first() if agent.is_agent else None
+    return draft.unit if draft and namespaces.Rights(agent).may_read(draft.unit.namespace) else None
 
 
 def stored(reader: Caller, ref: str) -> Unit:
@@ -52,9 +62,12 @@ def stored(reader: Caller, ref: str) -> Unit:
     named = Q(name=name, namespace=namespace) if namespace else Q(name=name)
     rows = rows.filter(pk=ref) if documents.ID.fullmatch(ref) else rows.filter(named)
     found = [u for u in rows.order_by("-updated_at") if rights.may_read(u.namespace)]
+    found = [each for each in found if _may_see(reader, each)]
     for status in Status.PUBLISHED, Status.MERGED, Status.DRAFT, Status.DELETED:
         matches = [each for each in found if each.status == status]
         if len(places := sorted({str(each) for each in matches})) > 1:
+            if status == Status.DELETED:
+                break
             message = _("Several namespaces have that name. Say which: %(names)s.")
             raise Conflict(message % {"names": ", ".join(places[:10])}, code="ambiguous_name")
         if matches:
@@ -91,6 +104,6 @@ def no_such(ref: str) -> NotFound:
 
 
 def _may_see(reader: Caller, found: Unit) -> bool:
-    if found.status == Status.PUBLISHED or not reader.is_agent:
+    if found.status in (Status.PUBLISHED, Status.MERGED) or not reader.is_agent:
         return True
-    return (found.head.author_type, found.head.author) == ("agent", reader.name)
+    return found.status == Status.DRAFT and found.head.is_by(reader)

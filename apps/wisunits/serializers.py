@@ -92,7 +92,7 @@ class VersionOutput(Output):
         if (version.state, version.author_type) != (State.DISCARDED, "agent"):
             return ""
         asked = Approval.objects.filter(agent=version.author, subject_id=str(version.pk))
-        return asked.values_list("comment", flat=True).first() or ""
+        return asked.order_by("-created_at").values_list("comment", flat=True).first() or ""
 
 
 class SavedOutput(Output):

@@ -1,5 +1,6 @@
 """Creating, changing and removing units."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,7 @@ from apps.wisunits.namespaces import Rights
 # What a read adds to a document. They are ignored, so that a unit can be sent back as it came.
 _READ_ONLY = {"created_at", "updated_at", "kind", "status", "digest", "findings", "warnings", "url"}
 _READ_ONLY |= {"version_id", "stored_files", "is_current", "redirected_from"}
+_VERSION_ID = re.compile(r"[0-9a-f-]{36}")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def create(
 ) -> Saved:
     """A person publishes, unless they ask for a draft. An agent proposes."""
     actor.require(Role.OPERATOR, AGENT)
-    given = {key: value for key, value in given.items() if key not in _READ_ONLY}
+    given, is_kept = _as_written(given), draft or actor.is_agent
     unit_id, number = given.pop("id", None), given.pop("version", None)
     unit_id = None if unit_id is None else documents.checked_id(unit_id)
     number = numbers.FIRST if number is None else numbers.checked(number)
@@ -53,8 +55,8 @@ def create(
     with registry.writing(actor) as writer:
         if unit_id and Unit.objects.filter(pk=unit_id).exists():
             raise Conflict(_("There is already a unit %(id)s.") % {"id": unit_id}, code="WU_008")
-        if not unit_id and (copy := _exact_copy(actor, namespace.name, content, is_named)):
-            return Saved(copy, copy.head, True, drafts.request_for(copy.head))
+        if not unit_id and (copy := _exact_copy(actor, namespace.name, content, is_named, is_kept)):
+            return Saved(copy, copy.head, True, drafts.ask_again(writer, copy, copy.head))
         unit_id = unit_id or writer.new_id()
         name = content.document["name"]
         if not is_named and registry.holder_of(namespace.name, name):
@@ -76,41 +78,39 @@ def update(
     base_version: str | None = None,
     note: str = "",
     draft: bool = False,
+    start: Version | None = None,
 ) -> Saved:
-    """Add a version, in which `updates` replaces top-level keys."""
-    find = selectors.unit if actor.is_agent else writable
-    seen = find(actor, ref)
-    updates = {key: value for key, value in updates.items() if key not in _READ_ONLY}
+    """Add a version, in which `updates` replaces top-level keys of `start` or the current one."""
+    find = _proposable if actor.is_agent else writable
+    seen, updates, is_kept = find(actor, ref), _as_written(updates), draft or actor.is_agent
     for key, value in ("id", seen.pk), ("created_by", seen.created_by):
         if updates.pop(key, None) not in (None, value):
             raise Invalid(f"updates.{key}: {_('It cannot be changed.')}")
     number, place = updates.pop("version", None), _text(updates, "namespace", 64)
-    number = None if number in (None, base_version or seen.version) else numbers.checked(number)
+    number = None if number in (None, base_version, seen.version) else numbers.checked(number)
     if place == seen.namespace_id:
         place = None
-    if place and (draft or actor.is_agent):
+    if place and is_kept:
         raise Invalid(f"updates.namespace: {_('A draft cannot move a unit.')}")
+    content = contents.changed(start or seen.head, updates)
     namespace = namespaces.for_new_unit(actor, place) if place else None
-    content = contents.changed(seen.head, updates)
     with registry.writing(actor) as writer:
         unit = find(actor, seen.pk)
-        if base_version is not None and numbers.checked(base_version) != unit.version:
-            message = _("You changed version %(base)s, but the unit is now at %(current)s.")
-            facts = {"base": base_version, "current": unit.version}
-            raise Conflict(message % facts, code="CRUD_003", details={"version": unit.version})
+        _require_seen(actor, unit, base_version)
         if unit.current_id != seen.current_id:
-            content = contents.changed(unit.head, updates)
+            content = contents.changed(start or unit.head, updates)
         if namespace:
             writer.move(unit, namespace)
         if number is None and content.equals(unit.head):
-            if unit.status == Status.DRAFT and not (draft or actor.is_agent):
+            if unit.status == Status.DRAFT and not is_kept:
                 drafts.release(writer, unit, unit.head)
                 return Saved(unit, unit.head)
-            return Saved(unit, unit.head, not namespace, drafts.request_for(unit.head))
+            return Saved(unit, unit.head, not namespace, drafts.ask_again(writer, unit, unit.head))
         own = unit.versions.filter(state=State.DRAFT, author=actor.name, author_type=actor.type)
         for earlier in own:
-            if actor.is_agent and content.equals(earlier) and earlier.base_id == unit.current_id:
-                return Saved(unit, earlier, True, drafts.request_for(earlier))
+            is_same = content.equals(earlier) and number in (None, earlier.number)
+            if is_kept and is_same and earlier.base_id == unit.current_id:
+                return Saved(unit, earlier, True, drafts.ask_again(writer, unit, earlier))
             if unit.status == Status.DRAFT:
                 drafts.drop(writer, unit, earlier)
         return _settle(writer, unit, writer.draft(unit, content, number=number, note=note), draft)
@@ -175,6 +175,12 @@ def merge(*, actor: Caller, ref: str, into: str) -> Unit:
 
 
 def writable(actor: Caller, ref: str) -> Unit:
+    unit = _proposable(actor, ref)
+    Rights(actor).require_write(unit.namespace)
+    return unit
+
+
+def _proposable(actor: Caller, ref: str) -> Unit:
     """A write never follows a redirect, since its author has not seen the other unit."""
     unit = selectors.stored(actor, ref)
     if unit.merged_into_id:
@@ -182,8 +188,30 @@ def writable(actor: Caller, ref: str) -> Unit:
         raise Conflict(message, code="unit_merged", details={"wisunit_id": unit.merged_into_id})
     if unit.status not in LIVE:
         raise selectors.no_such(ref)
-    Rights(actor).require_write(unit.namespace)
     return unit
+
+
+def _require_seen(actor: Caller, unit: Unit, base: str | None) -> None:
+    """An unpublished unit's drafts share one number, so only an id says which one was read."""
+    if base == str(unit.current_id):
+        return
+    if unit.status == Status.DRAFT and not unit.head.is_by(actor):
+        message = _("Someone else wrote its latest draft. Read that, and base your change on it.")
+        raise Conflict(message, code="CRUD_003", details={"version": str(unit.current_id)})
+    if base is not None and (_VERSION_ID.fullmatch(base) or numbers.checked(base) != unit.version):
+        message = _("You changed version %(base)s, but the unit is now at %(current)s.")
+        facts = {"base": base, "current": unit.base_version}
+        raise Conflict(message % facts, code="CRUD_003", details={"version": unit.base_version})
+
+
+def _as_written(given: Mapping[str, Any]) -> dict[str, Any]:
+    written = {key: value for key, value in given.items() if key not in _READ_ONLY}
+    # Only in what was read, since elsewhere `dependencies` is a misplaced part of layer 2.
+    if "version_id" in given:
+        written.pop("dependencies", None)
+        if isinstance(log := written.get("audit_log"), dict) and "entries" in log:
+            written["audit_log"] = {key: log[key] for key in log if key != "entries"} or None
+    return written
 
 
 def _settle(writer: registry.Writer, unit: Unit, version: Version, draft: bool) -> Saved:
@@ -194,15 +222,14 @@ def _settle(writer: registry.Writer, unit: Unit, version: Version, draft: bool) 
 
 
 def _exact_copy(
-    actor: Caller, namespace: str, content: contents.Content, is_named: bool
+    actor: Caller, namespace: str, content: contents.Content, is_named: bool, is_kept: bool
 ) -> Unit | None:
     # Given the namespace too, SQLite would choose that index and read all its units.
     alike = Unit.objects.filter(digest=content.digest, status__in=LIVE).order_by("created_at")
     for unit in [each for each in alike[:1000] if each.namespace_id == namespace][:20]:
         wanted = content.document | ({} if is_named else {"name": unit.name})
-        is_own = (unit.head.author_type, unit.head.author) == (actor.type, actor.name)
         is_same = all(unit.head.document.get(key) == wanted.get(key) for key in contents.LABELS)
-        if is_same and (unit.status == Status.PUBLISHED or (is_own and actor.is_agent)):
+        if is_same and (unit.status == Status.PUBLISHED or (is_kept and unit.head.is_by(actor))):
             return unit
     return None
 

@@ -13,11 +13,12 @@ _FIELDS = ("license", "compatibility", "allowed_tools")
 _HEADING = re.compile(r"\s*# +(\S.*)")
 
 
-def to_document(skill: skills.Skill, base: Document, *, is_new: bool) -> Document:
+def to_document(
+    skill: skills.Skill, base: Document, *, is_new: bool, title: str | None = None
+) -> Document:
     """What a SKILL.md cannot say, such as dependencies and examples, is kept from `base`."""
     if is_new:
         base = {"tags": _tags(skill.metadata.get("tags", "")), "layer_1": {}} | base
-    heading = _HEADING.match(skill.body)
     earlier = base.get("layer_2", {}).get("metadata", {})
     # A skill's metadata is all text, so a value that only went through one keeps its type.
     metadata = {
@@ -25,7 +26,7 @@ def to_document(skill: skills.Skill, base: Document, *, is_new: bool) -> Documen
         for key, value in skill.metadata.items()
     }
     words = {
-        "title": heading[1].strip() if heading else skill.name,
+        "title": title or _title(skill.name, skill.body),
         "description": skill.description,
         "explanation": skill.body,
     }
@@ -35,6 +36,15 @@ def to_document(skill: skills.Skill, base: Document, *, is_new: bool) -> Documen
         "layer_2": {"schema": {}} | base.get("layer_2", {}) | {"metadata": metadata},
         "layer_3": base.get("layer_3", {}) | words,
     }
+
+
+def own_title(document: Document) -> str | None:
+    """A skill's title, unless it only came from its SKILL.md."""
+    if "skill" not in document:
+        return None
+    words = document["layer_3"]
+    derived = _title(document["name"], words.get("explanation", ""))
+    return None if words["title"] in (derived, document["name"]) else str(words["title"])
 
 
 def to_skill(document: Document) -> skills.Skill:
@@ -60,6 +70,11 @@ def text_of(document: Document) -> str:
 def stated_version(document: Document) -> str | None:
     stated = document["layer_2"]["metadata"].get("version")
     return stated if numbers.is_valid(stated) else None
+
+
+def _title(name: str, body: str) -> str:
+    heading = _HEADING.match(body)
+    return heading[1].strip() if heading else name
 
 
 def _text(value: Any) -> str:

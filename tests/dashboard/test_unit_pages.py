@@ -134,3 +134,40 @@ def test_a_proposal_shows_nothing_to_those_who_may_not_read_its_unit(client, adm
     seen = [client.get(page).text for page in ("/", f"/inbox/{draft['approval_id']}", "/audit")]
     assert "acme" not in str([*seen, outsider.get("/approvals")]).lower()
     assert client.get(f"/units/{draft['wisunit_id']}").status_code == 404
+
+
+def test_editing_a_draft_keeps_its_files_and_no_others(signed_in, admin, agent):
+    unit = agent.post("/wisunits", **document(), files={"read.sh": "one"})
+    address = f"/units/{unit['wisunit_id']}"
+    page = f"{address}/edit?version={unit['version_id']}"
+    assert page in signed_in.get(address).text
+    agent.put(f"/wisunits/{unit['wisunit_id']}", updates={"files": {"unread.sh": "two"}})
+    submit(signed_in, page, tags="checked")
+    served = admin.get(f"/wisunits/{unit['wisunit_id']}")
+    assert served["status"] == "published"
+    assert [file["path"] for file in served["stored_files"]] == ["read.sh"]
+
+
+def test_a_page_that_offers_to_publish_a_draft_shows_or_links_all_of_it(signed_in, agent):
+    files = {"run.sh": "rm -r data", "tool": {"base64": "AA=="}}
+    draft = agent.post("/wisunits", **document(), files=files)
+    for page in f"/units/{draft['wisunit_id']}", f"/inbox/{draft['approval_id']}":
+        html = signed_in.get(page).text
+        assert "rm -r data" in html
+        assert f"version={draft['version_id']}&path=tool&download=1" in html
+
+
+def test_a_page_from_before_a_move_does_not_move_the_unit_back(signed_in, admin):
+    unit = publish(admin, tags=["a, b"])
+    page = f"/units/{unit}/edit"
+    stale = form_at(signed_in.get(page).text, page)
+    admin.put(f"/wisunits/{unit}", updates={"namespace": "closed"})
+    signed_in.post(page, stale | {"domain": "legal"})
+    now = admin.get(f"/wisunits/{unit}")
+    assert (now["namespace"], now["domain"], now["tags"]) == ("closed", "legal", ["a, b"])
+
+
+def test_an_uploaded_draft_stays_a_draft_in_its_namespace(signed_in, admin):
+    sent = json.dumps(document(name="u", namespace="team", draft=True)).encode()
+    signed_in.post("/units/upload", {"files": [SimpleUploadedFile("u.json", sent)]})
+    assert admin.get("/wisunits/team:u")["status"] == "draft"

@@ -75,3 +75,10 @@ def test_cypher_keeps_text_inside_its_strings(agent, ids):
     assert AWKWARD in map(json.loads, re.findall(string, script))
     shapes = {line.split()[0] for line in re.sub(string, "", script).split(";") if line.strip()}
     assert (shapes, script.count("`DEPENDS_ON`")) == ({"CREATE", "MERGE", "MATCH"}, 2)
+
+
+def test_a_relations_type_may_be_in_any_language(admin):
+    kinds, target = ["引用", "is part of"], publish(admin)
+    unit = publish(admin, relations=[{"type": kind, "target": target} for kind in kinds])
+    steps = admin.get(f"/wisunits/{unit}/neighbours")["items"]
+    assert set(kinds) <= {step["relation"]["association_type"] for step in steps}

@@ -115,3 +115,25 @@ def test_an_upload_may_be_larger_than_other_bodies(hub):
     assert upload(hub.admin, large, "large")[0]["status"] == "imported"
     over = hub.admin.request("POST", "/skills/import", raw=b"0" * (limits.UPLOAD_BYTES + 1))
     assert (over.status, "64 MiB" in over.error["message"]) == (413, True)
+
+
+def test_an_import_says_when_it_replaces_an_edit_and_keeps_a_given_title(admin):
+    admin.post("/wisunits", skill_md=skill_md(), layer_3={"title": "Our title"})
+    admin.put("/wisunits/tidy-logs", updates={"skill_md": skill_md(body="# Edited here")})
+    (over_edit,) = upload(admin, SKILL)
+    (over_import,) = upload(admin, {"SKILL.md": skill_md(body="# Edited there")})
+    assert "replaces version 1.0.1" in over_edit["warnings"][0]
+    assert over_import["warnings"] == []
+    assert admin.get("/wisunits/tidy-logs")["layer_3"]["title"] == "Our title"
+
+
+def test_a_skill_that_was_merged_into_a_deleted_one_is_imported_anew(admin):
+    upload(admin, SKILL)
+    admin.delete(f"/wisunits/{admin.post('/wisunits/tidy-logs/merge', into=publish(admin))['id']}")
+    assert status(admin, SKILL) == ("imported", "1.0.0")
+
+
+def test_a_new_number_alone_is_a_change(admin):
+    for stated, wanted in ("1.0.0", "1.0.0"), ("2.0.0", "2.0.0"), ("spring", "2.0.1"):
+        files = {"SKILL.md": skill_md(description=f"D\nversion: {stated}")}
+        assert [status(admin, files) for _ in "12"] == [("imported", wanted), ("unchanged", wanted)]

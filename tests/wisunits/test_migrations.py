@@ -322,3 +322,16 @@ def test_the_page_plans_migrates_and_rolls_back(admin, unit, signed_in):
     signed_in.post(button, form_at(history, button))
     assert state(admin, unit) == ("1.0.0", {"a": 0})
     assert button not in signed_in.get(page).text
+
+
+def test_an_upgrade_to_a_version_that_was_left_behind_undoes_no_edit(admin, unit):
+    first = id_of(migrate(admin, unit, "version", target_version="1.1.0"))
+    assert roll_back(admin, unit, first).status == 200
+    edit(admin, unit, a=1)
+    assert migrate(admin, unit, "version", target_version="1.1.0").refusal == (400, "MIG_003")
+    assert state(admin, unit) == ("1.0.1", {"a": 1})
+
+
+def test_a_check_ignores_the_labels_of_semver(admin):
+    pair = {"source_version": "1.0.0-beta.1", "target_version": "1.2.0+build5"}
+    assert admin.post("/migrations/check", **pair)["migration_safe"]

@@ -188,3 +188,42 @@ def test_an_agent_rates_as_itself_once_for_each_version(admin, agent):
         agent.post(f"/wisunits/{unit}/ratings", score=score, comment="Useful")
     (rating,) = admin.get(f"/wisunits/{unit}/ratings")["items"]
     assert (rating["rater"], rating["score"], rating["version"]) == (agent.name, 4, "1.0.0")
+
+
+def test_optional_fields_may_be_null(admin):
+    layer_1 = {"code": {"language": None}, "agent_api": {"input_schema": None, "own": None}}
+    unit = publish(admin, layer_1=layer_1, relations=[{"type": "a", "target": "b", "weight": None}])
+    assert admin.get(f"/wisunits/{unit}")["layer_1"] == {"code": {}, "agent_api": {"own": None}}
+
+
+def test_a_unit_that_was_read_with_its_extras_can_be_sent_back(admin):
+    path = f"/wisunits/{publish(admin, dependencies=[publish(admin)])}"
+    got = admin.get(f"{path}?include_dependencies=true&include_audit_log=true")
+    assert admin.put(path, updates=got, base_version=got["version_id"])["unchanged"]
+    assert admin.request("PUT", path, {"updates": {"dependencies": []}}).status == 400
+
+
+def test_a_deletion_may_say_that_it_is_soft(admin):
+    path = f"/wisunits/{publish(admin)}"
+    assert "soft_delete" in admin.request("DELETE", f"{path}?soft_delete=false").error["message"]
+    assert admin.delete(f"{path}?soft_delete=true")["status"] == "deleted"
+    reply = admin.request("DELETE", f"/wisunits/{publish(admin)}", {"soft_delete": True})
+    assert reply.data["status"] == "deleted"
+
+
+def test_a_restore_brings_the_relations_back(admin):
+    unit, other = publish(admin, "Unit"), publish(admin, "Other")
+    for source, target in (unit, other), (other, unit):
+        admin.post("/graph/relations", source_id=source, target_id=target, association_type="a")
+
+    def edges(of):
+        return admin.get(f"/wisunits/{of}/neighbours?type=a")["total"]
+
+    admin.delete(f"/wisunits/{unit}")
+    assert edges(other) == 0
+    admin.post(f"/wisunits/{unit}/restore")
+    user = publish(admin, "User", dependencies=[unit])
+    admin.post(f"/wisunits/{unit}/merge", into=user)
+    admin.post(f"/wisunits/{unit}/restore")
+    assert edges(unit) == 2
+    assert admin.request("DELETE", f"/wisunits/{unit}").refusal == (400, "CRUD_005")

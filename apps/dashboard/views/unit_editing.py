@@ -48,17 +48,19 @@ def new(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 @page(Role.OPERATOR, methods="GET POST")
 def edit(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
     unit, form = services.writable(caller, ref), request.POST
-    document = selectors.version(caller, unit, request.GET.get("version")).document
+    start = selectors.version(caller, unit, request.GET.get("version"))
+    document = start.document
     if request.method != "POST":
         text = skill_form.text_of(document) if "skill" in document else None
-        return _editor(request, caller, document, skill_md=text, unit=unit)
+        return _editor(request, caller, document, skill_md=text, unit=unit, version=start)
     # A key that the person removed must be sent as null, or it would be kept.
-    updates = (
-        dict.fromkeys(unit.head.document) | _edited(form, document) | filled(form, "namespace")
-    )
+    updates = dict.fromkeys(document) | _edited(form, document)
+    # A move makes no version, so a page from before one would otherwise move the unit back.
+    if form.get("namespace") != form.get("base_namespace"):
+        updates |= filled(form, "namespace")
     base = form.get("base_version", "")
     saved = services.update(
-        actor=caller, ref=unit.pk, updates=updates, base_version=base, **_options(form)
+        actor=caller, ref=unit.pk, updates=updates, base_version=base, start=start, **_options(form)
     )
     return _saved(request, saved)
 
@@ -189,6 +191,9 @@ def _edited(form: QueryDict, earlier: Document) -> Document:
     tags = [
         tag.strip() for tag in form.get("tags", "").replace("，", ",").split(",") if tag.strip()
     ]
+    # A tag may hold a comma itself.
+    if form.get("tags") == ", ".join(earlier.get("tags", ())):
+        tags = earlier.get("tags", [])
     document |= {
         "tags": tags if tags or "tags" in earlier else None,
         "domain": form.get("domain") or None,
@@ -223,10 +228,10 @@ def _upload_unit(
 ) -> dict[str, Any]:
     if (file.size or 0) > limits.BODY_BYTES:
         raise limits.body_too_large()
-    given = parse(CreateInput, payloads.loads(file.read()))["wisunit"]
-    reply = replies.saved(
-        caller, services.create(actor=caller, given=given | {"namespace": namespace})
-    )
+    sent = parse(CreateInput, payloads.loads(file.read()))
+    given = sent["wisunit"] | ({"namespace": namespace} if namespace else {})
+    options = {"draft": sent["draft"], "note": sent.get("version_note", "")}
+    reply = replies.saved(caller, services.create(actor=caller, given=given, **options))
     return reply | {"status": "unchanged" if reply["unchanged"] else "imported"}
 
 

@@ -87,6 +87,8 @@ def unit(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
         **_about(caller, found, version),
         words=words,
         body=markdown.render(_without_title(words), file_url),
+        # The rendered text leaves out files, and Markdown that only a model would read.
+        changes=comparing.compare(version.base, version) if version.state == State.DRAFT else None,
         history=history[:8],
         approval=drafts.request_for(version),
         missing=edges.missing_dependencies(found, version.document),

@@ -65,9 +65,18 @@ class CreateInput(Input):
 
 class UpdateInput(Input):
     updates = Object(help_text="Replaces top-level keys. May have `skill_md` and `files`.")
-    base_version = _version(required=False, help_text="Refused unless it is the current one.")
+    base_version = _version(required=False, help_text="The current number or `version_id`.")
     version_note = serializers.CharField(required=False, allow_blank=True, max_length=2000)
     draft = serializers.BooleanField(default=False)
+
+
+class DeleteInput(Input):
+    soft_delete = serializers.BooleanField(required=False, help_text="It can only be true.")
+
+    def validate_soft_delete(self, wanted: bool) -> bool:
+        if not wanted:
+            raise serializers.ValidationError("Nothing is erased, since runs record versions.")
+        return wanted
 
 
 class RollbackInput(Input):

@@ -72,8 +72,15 @@ class UnitView(View):
         """Add a version. An agent's is a draft until a person approves it."""
         return replies.saved(caller, services.update(actor=caller, note=version_note, **change))
 
-    @route("units.delete", who=Role.OPERATOR, forbidden="CRUD_002", returns=shapes.UnitSummary)
-    def delete(self, caller: Caller, ref: str) -> Any:
+    @route(
+        "units.delete",
+        who=Role.OPERATOR,
+        query=inputs.DeleteInput,
+        body=inputs.DeleteInput,
+        forbidden="CRUD_002",
+        returns=shapes.UnitSummary,
+    )
+    def delete(self, caller: Caller, ref: str, **_: Any) -> Any:
         """Stop serving a unit that no other depends on. It can be restored."""
         return present(shapes.UnitSummary, services.delete(actor=caller, ref=ref))
 
@@ -103,7 +110,8 @@ class VersionsView(View):
     @route("units.versions", who=READERS, query=PageQuery, returns=page_of(shapes.VersionOutput))
     def get(self, caller: Caller, ref: str, **page: int) -> Any:
         """A unit's versions and drafts, newest first."""
-        rows = selectors.versions(caller, selectors.unit(caller, ref)).defer("document", "files")
+        unit = selectors.proposed_by(caller, ref) or selectors.unit(caller, ref)
+        rows = selectors.versions(caller, unit).defer("document", "files")
         return present_page(shapes.VersionOutput, rows, **page)
 
 

@@ -7,7 +7,7 @@ from django.db.models import F, QuerySet
 
 from apps.core.access import Caller
 from apps.wisunits import namespaces
-from apps.wisunits.models import Migration, Status, Unit
+from apps.wisunits.models import Migration, Status, Unit, Version
 
 _BULKY = [f"{end}__{part}" for end in ("source", "target") for part in ("document", "files")]
 
@@ -21,6 +21,14 @@ def listed(reader: Caller, unit: Unit | None = None) -> QuerySet[Migration]:
         rows = rows.filter(unit__status=Status.PUBLISHED)
     rows = rows.exclude(unit__namespace__in=namespaces.hidden_from(reader))
     return rows.order_by("-created_at", "pk")
+
+
+def is_built_on(version: Version, earlier: Version) -> bool:
+    bases = dict(Version.objects.filter(unit=version.unit_id).values_list("pk", "base"))
+    base = version.base_id
+    while base and base != earlier.pk:
+        base = bases[base]
+    return base is not None
 
 
 def upgrades_in_effect(unit: Unit, kind: str) -> Iterator[Migration]:

@@ -104,6 +104,10 @@ def _renumber(unit: Unit, wish: Wish) -> Plan:
         if not wish.is_up:
             raise _incompatible(_("A downgrade from %(current)s needs a stored version."), unit)
         return Plan(wish, unit.head, number, _content_of(unit.head), [])
+    # One that was left behind lacks whatever has been changed since.
+    is_same = _content_of(stored).equals(unit.head)
+    if wish.is_up and not (is_same or history.is_built_on(stored, unit.head)):
+        raise _taken(number)
     try:
         check_fit(unit, stored.document)
     except HubError as error:
@@ -127,8 +131,7 @@ def _upgrade(unit: Unit, wish: Wish) -> Plan:
     # The same upgrade, made again after it was taken back, finds its version still there.
     stored = _stored(unit, number)
     if stored and not (stored.base_id == unit.current_id and content.equals(stored)):
-        message = _("Version %(version)s exists with other content. Name another target_version.")
-        raise Invalid(message % {"version": number}, code=INCOMPATIBLE)
+        raise _taken(number)
     return Plan(wish, unit.head, number, content, patch, stored)
 
 
@@ -210,6 +213,11 @@ def _previous(unit: Unit) -> str:
     if not lower:
         raise _incompatible(_("Its major version has no version below %(current)s."), unit)
     return max(lower, key=numbers.parts)
+
+
+def _taken(number: str) -> Invalid:
+    message = _("Version %(version)s exists with other content. Name another target_version.")
+    return Invalid(message % {"version": number}, code=INCOMPATIBLE)
 
 
 def _incompatible(message: str, unit: Unit) -> Invalid:

@@ -1,5 +1,6 @@
 """Migrating a unit, and taking a migration back."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from apps.wisunits.models import Migration, Unit, Version
 from apps.wisunits.services import writable
 
 NO_UNIT, NOT_ROLLED_BACK = "MIG_001", "MIG_005"
+# SemVer's pre-release and build labels, which have no say in compatibility.
+_LABELS = re.compile(r"[-+][0-9A-Za-z][0-9A-Za-z.+-]{0,255}\Z")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Outcome:
 
 
 def check(*, source_version: str, target_version: str) -> dict[str, Any]:
-    pair = [numbers.checked(each, code=BAD_FORM) for each in (source_version, target_version)]
+    cores = [_LABELS.sub("", each) for each in (source_version, target_version)]
+    pair = [numbers.checked(each, code=BAD_FORM) for each in cores]
     found = compatibility.of_numbers(*pair)
     return {
         "source_version": source_version,
