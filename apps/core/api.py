@@ -128,7 +128,9 @@ def route(
         def handle(self: View, request: Request, **path: Any) -> HttpResponseBase:
             caller: Any = request.auth
             caller.require(*roles, code=forbidden)
-            given = {name: value for name, value in request.query_params.items() if value != ""}
+            # A repeated key is a list, which a field that takes one value then refuses.
+            lists = request.query_params.lists()
+            given = {name: v[0] if len(v) == 1 else v for name, v in lists if v != [""]}
             if upload:
                 with _spooled(request) as file:
                     result = operation.run(self, caller, path | {"upload": file}, given, {})

@@ -142,6 +142,8 @@ def test_lists_filter_and_sort(admin):
         return [unit["name"] for unit in admin.get(f"/wisunits?{query}")["items"]]
 
     assert names("") == ["tidy-logs", "a", "b"]
+    assert names("tags=x&tags=y") == ["a", "b"]
+    assert admin.request("GET", "/wisunits?kind=skill&kind=unit").status == 400
     assert names("tags=x,y&sort_by=name&sort_order=asc") == ["a", "b"]
     assert [names(q) for q in ("domain=legal", "namespace=team", "kind=skill")] == [
         ["b"],
