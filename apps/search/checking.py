@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from apps.core.access import Caller
-from apps.core.errors import HubError, NotFound
+from apps.core.errors import Invalid, NotFound, Unavailable
 from apps.inference import embeddings
 from apps.search import matching, minhash, nearest, selectors, text, vectors
 from apps.search.matching import Match
@@ -56,10 +56,10 @@ def _by_wording(unit: Unit) -> list[Match]:
 
 def _by_meaning(unit: Unit) -> list[Match]:
     if (embedder := embeddings.configured()) is None:
-        raise HubError(_("Search by meaning is not set up on this hub."), code="DED_002")
+        raise Invalid(_("Search by meaning is not set up on this hub."), code="DED_002")
     if stored := Vector.objects.filter(entry__unit=unit, model=embedder.model).first():
         return vectors.alike(unit, nearest.unpack(bytes(stored.values)), embedder.model)
     is_started = selectors.last_embedded(embedder.model)
     if not is_started or (vector := embedder.embed_query(vectors.text_of(unit))) is None:
-        raise HubError(_("Search by meaning is not ready. Try again later."), code="DED_002")
+        raise Unavailable(_("Search by meaning is not ready. Try again later."), code="DED_002")
     return vectors.alike(unit, nearest.normalised(vector), embedder.model)

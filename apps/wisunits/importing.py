@@ -14,6 +14,7 @@ from apps.wisunits.models import Namespace, Status, Unit, Version
 
 # Few enough that one transaction does not hold up SQLite's other writers for long.
 _BATCH = 25
+_BATCH_BYTES = 16 * 1024 * 1024
 _MERGED = Lookup(Unit, "name = %s AND namespace_id = %s AND status = 'merged'")
 _EDITED = "It has not changed since its last import, so version {} stays as it was made here."
 _REPLACED = "It replaces version {}, which was made here. Compare them, to be sure nothing is lost."
@@ -34,13 +35,10 @@ def import_skills(
 ) -> Iterator[dict[str, Any]]:
     """One result for each skill, in order. A result is yielded once its skill is committed."""
     actor.require(Role.OPERATOR)
-    place, batch = namespaces.for_new_unit(actor, namespace), []
-    for each in found:
-        batch.append(_prepare(place, each))
-        if len(batch) == _BATCH:
-            yield from _commit(actor, place, batch)
-            batch = []
-    yield from _commit(actor, place, batch)
+    place = namespaces.for_new_unit(actor, namespace)
+    for batch in _batches(found):
+        used = _used(place, [each.skill.name for each in batch if each.skill])
+        yield from _commit(actor, place, [_prepare(place, each, used) for each in batch])
 
 
 def import_upload(
@@ -59,15 +57,32 @@ def summary(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return counts | {"results": list(results)}
 
 
-def _prepare(namespace: Namespace, found: skills.Found) -> _Item:
+def _batches(found: Iterable[skills.Found]) -> Iterator[list[skills.Found]]:
+    batch, size = list[skills.Found](), 0
+    for each in found:
+        batch.append(each)
+        size += sum(len(file.data) for file in each.skill.files.values()) if each.skill else 0
+        if len(batch) == _BATCH or size > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _used(namespace: Namespace, names: list[str]) -> set[str]:
+    """Those that a unit has or had. Most skills of a large import need no look-up of their own."""
+    named = Unit.objects.filter(name__in=names).values_list("name", "namespace")
+    return {name for name, place in named if place == namespace.name}
+
+
+def _prepare(namespace: Namespace, found: skills.Found, used: set[str]) -> _Item:
     if (skill := found.skill) is None:
         return _Item(found.path, error=found.error)
     item = _Item(found.path, warnings=list(skill.warnings))
     manifest = {path: contents.entry_for(file) for path, file in skill.files.items()}
     digest = contents.source_digest(skill, manifest)
     try:
-        item.unit = registry.holder_of(namespace.name, skill.name)
-        if _is_known(item, namespace, skill, digest, manifest):
+        item.unit = registry.holder_of(namespace.name, skill.name) if skill.name in used else None
+        if skill.name in used and _is_known(item, namespace, skill, digest, manifest):
             item.status = "unchanged"
             return item
         if item.unit and not item.unit.is_skill:
@@ -136,7 +151,12 @@ def _is_known(
 def _commit(actor: Caller, namespace: Namespace, batch: list[_Item]) -> list[dict[str, Any]]:
     if new := [(item, item.content) for item in batch if item.content]:
         with registry.writing(actor) as writer:
+            used = _used(namespace, [content.document["name"] for _item, content in new])
             for item, content in new:
+                if content.document["name"] not in used:
+                    used.add(content.document["name"])
+                    _add(writer, namespace, item, content)
+                    continue
                 try:
                     with db.atomic():
                         _save(writer, namespace, item, content)
@@ -158,14 +178,18 @@ def _save(
     if unit and unit.current_id != (item.unit.current_id if item.unit else None):
         raise Conflict(f"{unit.pk} was changed during the import. Import it again.")
     if unit is None:
-        first = {"number": stated or numbers.FIRST, "created_by": writer.actor.name}
-        version = writer.create(writer.new_id(), namespace, content, **first)
-        unit = version.unit
-    else:
-        number = stated if stated and writer.is_free(unit, stated) else None
-        version = writer.draft(unit, content, number=number)
-    drafts.release(writer, unit, version)
+        _add(writer, namespace, item, content)
+        return
+    number = stated if stated and writer.is_free(unit, stated) else None
+    drafts.release(writer, unit, writer.draft(unit, content, number=number))
     item.unit, item.status = unit, "imported"
+
+
+def _add(
+    writer: registry.Writer, namespace: Namespace, item: _Item, content: contents.Content
+) -> None:
+    number = skill_form.stated_version(content.document) or numbers.FIRST
+    item.unit, item.status = writer.add(namespace, content, number=number), "imported"
 
 
 def _result(item: _Item, duplicates: dict[str, list[dict[str, Any]]]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from apps.wisunits import cached, edges, hooks, numbers
 from apps.wisunits.contents import Content
 from apps.wisunits.models import LIVE, Namespace, Registry, State, Status, Tag, Unit, Version
 
-_BY_ID = rows.Lookup(Unit, "id = %s")
+_IDS_AT_ONCE = 25
 _NAMED = rows.Lookup(Unit, "namespace_id = %s AND name = %s AND status IN ('draft', 'published')")
 
 
@@ -40,8 +40,10 @@ class Writer:
     def __init__(self, actor: Caller) -> None:
         self.actor, self._registry = actor, lock()
         self._changed: dict[str, Unit] = {}
+        self._free_ids: dict[int, str] = {}
 
     def finish(self) -> None:
+        rows.update(self._registry, "day", "serial")
         if units := list(self._changed.values()):
             for hook in hooks.changed:
                 hook(units)
@@ -49,12 +51,28 @@ class Writer:
 
     def new_id(self) -> str:
         today = timezone.now().strftime("%Y%m%d")
-        serial = self._registry.serial + 1 if self._registry.day == today else 1
-        # Callers may bring their own ids.
-        while _BY_ID.first(f"ku_{today}_{serial:03}"):
-            serial += 1
-        db.change(self._registry, day=today, serial=serial)
-        return f"ku_{today}_{serial:03}"
+        if self._registry.day != today:
+            self._registry.day, self._registry.serial, self._free_ids = today, 0, {}
+        start = self._registry.serial + 1
+        while not self._free_ids:
+            # Callers may bring their own ids. An import asks for many, so many are checked at once.
+            ids = {
+                serial: f"ku_{today}_{serial:03}" for serial in range(start, start + _IDS_AT_ONCE)
+            }
+            taken = set(Unit.objects.filter(pk__in=ids.values()).values_list("pk", flat=True))
+            self._free_ids = {serial: each for serial, each in ids.items() if each not in taken}
+            start += _IDS_AT_ONCE
+        self._registry.serial = min(self._free_ids)
+        return self._free_ids.pop(self._registry.serial)
+
+    def add(self, namespace: Namespace, content: Content, *, number: str) -> Unit:
+        """Publish a new unit whose name is known to be free, in as few statements as can be."""
+        unit = Unit(id=self.new_id(), namespace=namespace, created_by=self.actor.name)
+        version = self._version(unit, content, number, "")
+        unit.name = content.document["name"]
+        self.publish(unit, version)
+        rows.insert(version)
+        return rows.insert(unit)
 
     def create(
         self,
@@ -103,7 +121,7 @@ class Writer:
             message = _("The unit has changed since this draft was made. It is now %(current)s.")
             raise Conflict(message % {"current": unit.version}, code="CRUD_003")
         is_free = is_first or self.is_free(unit, version.number)
-        db.change(
+        _set(
             version,
             state=State.PUBLISHED,
             number=version.number if is_free else self._next_number(unit),
@@ -136,7 +154,7 @@ class Writer:
         self.record(f"unit.{status}", unit, **facts)
 
     def change(self, unit: Unit, **fields: Any) -> None:
-        db.change(unit, stamp=uuid.uuid4(), updated_at=timezone.now(), **fields)
+        _set(unit, stamp=uuid.uuid4(), updated_at=timezone.now(), **fields)
         self._changed[unit.pk] = unit
 
     def record(self, kind: str, unit: Unit, **facts: Any) -> None:
@@ -169,6 +187,14 @@ class Writer:
 
 def holder_of(namespace: str, name: str) -> Unit | None:
     return _NAMED.first(namespace, name)
+
+
+def _set(row: Unit | Version, **fields: Any) -> None:
+    """A row that is not stored yet takes them with its insert."""
+    for name, value in fields.items():
+        setattr(row, name, value)
+    if not row._state.adding:
+        rows.update(row, *fields)
 
 
 def _numbers(unit: Unit) -> list[str]:

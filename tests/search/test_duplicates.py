@@ -186,7 +186,7 @@ def test_one_unit_is_checked_on_request(admin):
     both = [("copy", "exact"), ("new", "near")]
     assert flagged(check().data) == flagged(check(strategy="similarity", threshold=0.99).data)
     assert (flagged(check().data), flagged(check(strategy="similarity").data)) == (both[:1], both)
-    assert check(strategy="semantic").refusal == (500, "DED_002")
+    assert check(strategy="semantic").refusal == (400, "DED_002")
     assert check(strategy="plugin").refusal == check(plugin_id="x").refusal == (404, "DED_003")
     assert check(threshold=2).status == 400
 

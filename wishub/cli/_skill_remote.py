@@ -1,6 +1,7 @@
 """Skills on the hub at WISHUB_URL."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
 from apps.skills import MANIFEST, File, Found, Layout, Skill, pack
@@ -14,16 +15,26 @@ _BATCH_BYTES = 8 * 2**20
 
 class RemoteHub(Rest):
     def import_skills(self, found: Iterable[Found], namespace: str | None) -> Iterator[Json]:
-        for batch in _batches(found):
-            answers = self._upload([each.skill for each in batch if each.skill], namespace)
-            for each in batch:
-                if each.skill is None:
-                    yield _failed(each)
-                    continue
-                answer = answers[each.skill.name]
-                # The hub never sees what was skipped here.
-                warnings = list(dict.fromkeys(each.skill.warnings + answer["warnings"]))
-                yield answer | {"path": each.path, "warnings": warnings}
+        # The next batch is read while the hub takes one. Sending two at once would slow its gate.
+        with ThreadPoolExecutor(1) as pool:
+            sent = None
+            for batch in _batches(found):
+                yield from sent.result() if sent else ()
+                sent = pool.submit(self._import, batch, namespace)
+            yield from sent.result() if sent else ()
+
+    def _import(self, batch: list[Found], namespace: str | None) -> list[Json]:
+        answers = self._upload([each.skill for each in batch if each.skill], namespace)
+        results = []
+        for each in batch:
+            if each.skill is None:
+                results.append(_failed(each))
+                continue
+            answer = answers[each.skill.name]
+            # The hub never sees what was skipped here.
+            warnings = list(dict.fromkeys(each.skill.warnings + answer["warnings"]))
+            results.append(answer | {"path": each.path, "warnings": warnings})
+        return results
 
     def archive(self, ref: str, version: str | None, layout: Layout) -> bytes:
         query = {"layout": layout, "version": version}
