@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/run.stamp
 	@$(BIN)/wishub demo $(if $(PORT),--port $(PORT))
 
-# DEPLOYMENT=production runs the tests on PostgreSQL and Redis; see docs/development.md.
+# DEPLOYMENT=production runs the same tests on PostgreSQL and Redis; see docs/development.md.
 test: .venv/dev.stamp
 	WISHUB_TEST_DEPLOYMENT=$(or $(DEPLOYMENT),embedded) $(BIN)/pytest -n 2 $(ARGS)
 

@@ -57,7 +57,7 @@ services:
   redis:
     image: redis:7
     restart: unless-stopped
-    # It holds only hints, so nothing is saved.
+    # It holds only hints and cached copies, so nothing is saved.
     command: ["redis-server", "--save", ""]
     healthcheck:
       test: ["CMD", "redis-cli", "ping"]

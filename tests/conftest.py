@@ -19,19 +19,6 @@ from tests.support.tools import TOOLS
 ROOT = Path(__file__).parent.parent
 NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31", "skills@1.5.18"]
 
-# These test pure functions, or a client's own work. The embedded run has said all they can say.
-if parts.PRODUCTION:
-    collect_ignore_glob = [
-        "adapters",
-        "safety",
-        "skills",
-        "client/test_proxy_http.py",
-        "client/test_proxy_lines.py",
-        "hooks/test_install.py",
-        "policy/test_shell.py",
-        "policy/test_sql.py",
-    ]
-
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
