@@ -17,8 +17,10 @@ def status(run, action):
 
 
 def test_the_inbox_by_keyboard(own_hub, page, sign_in):
-    sign_in(own_hub, "/inbox")
+    # Before the page opens: it would show the review of these tools, and stay on it once answered.
     run = own_hub.admin.new_agent(TOOLS, level="confirm").start_run()
+    sign_in(own_hub, "/inbox")
+    expect(page.locator("#connection")).to_have_text("Live")
     first = run.propose("delete_file", {"path": "/a"})
     expect(page.locator("form.request")).to_contain_text("delete_file")
     second, third = run.propose("refund", {"amount": 500}), run.propose("write_file")
