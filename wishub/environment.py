@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -26,6 +28,20 @@ def number(name: str, default: int, *, least: int = 1) -> int:
     if not value.isdecimal() or int(value) < least:
         raise ImproperlyConfigured(f"{name} must be a whole number from {least}, not {value!r}.")
     return int(value)
+
+
+def dollars(name: str, default: str = "0") -> Decimal:
+    value = text(name, default)
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        raise ImproperlyConfigured(f"{name} must be an amount like 2.50, not {value!r}.")
+    return Decimal(value)
+
+
+def choice(name: str, default: str, *others: str) -> str:
+    if (value := text(name, default)) not in (default, *others):
+        choices = ", ".join((default, *others))
+        raise ImproperlyConfigured(f"{name} must be one of {choices}, not {value!r}.")
+    return value
 
 
 def url(name: str, *schemes: str) -> str:

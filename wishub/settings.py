@@ -45,6 +45,29 @@ WISHUB_CLAIM_SECONDS = env.number("WISHUB_CLAIM_SECONDS", 3600)
 WISHUB_CONVERSATION_IDLE_SECONDS = env.number("WISHUB_CONVERSATION_IDLE_SECONDS", 1800)
 WISHUB_RUN_IDLE_SECONDS = env.number("WISHUB_RUN_IDLE_SECONDS", 86400)
 
+WISHUB_LEASE_SECONDS = env.number("WISHUB_LEASE_SECONDS", 30)
+WISHUB_AGEING_SECONDS = env.number("WISHUB_AGEING_SECONDS", 300)
+WISHUB_QUEUED_TASKS = env.number("WISHUB_QUEUED_TASKS", 100_000)
+WISHUB_WATCHDOG_SECONDS = env.number("WISHUB_WATCHDOG_SECONDS", 900)
+
+WISHUB_SANDBOX_SECONDS = env.number("WISHUB_SANDBOX_SECONDS", 30)
+WISHUB_SANDBOX_BYTES = env.number("WISHUB_SANDBOX_MIB", 256) << 20
+WISHUB_SANDBOX_SLOTS = env.number("WISHUB_SANDBOX_SLOTS", 4)
+# The `bwrap` program, or "off".
+WISHUB_BUBBLEWRAP = env.text("WISHUB_BUBBLEWRAP", "bwrap")
+WISHUB_EGRESS_HOSTS = env.words("WISHUB_EGRESS_HOSTS")
+
+WISHUB_LLM_URL = env.url("WISHUB_LLM_URL", "https", "http")
+WISHUB_LLM_MODEL = env.text("WISHUB_LLM_MODEL")
+WISHUB_LLM_KEY = env.text("WISHUB_LLM_KEY")
+WISHUB_LLM_TOOL_CALLS = env.choice("WISHUB_LLM_TOOL_CALLS", "auto", "native", "json")
+WISHUB_LLM_SECONDS = env.number("WISHUB_LLM_SECONDS", 120)
+# For a million tokens.
+WISHUB_LLM_INPUT_USD = env.dollars("WISHUB_LLM_INPUT_USD")
+WISHUB_LLM_OUTPUT_USD = env.dollars("WISHUB_LLM_OUTPUT_USD")
+WISHUB_HOSTED_STEPS = env.number("WISHUB_HOSTED_STEPS", 20)
+WISHUB_HOSTED_USD = env.dollars("WISHUB_HOSTED_USD", "1")
+
 WISHUB_CACHE_SECONDS = {
     level: env.number(f"WISHUB_CACHE_{level}_SECONDS", seconds)
     for level, seconds in {"L1": 300, "L2": 1800, "L3": 3600}.items()
@@ -88,7 +111,11 @@ INSTALLED_APPS = [
     "apps.cache",
     "apps.wisunits",
     "apps.search",
+    "apps.executions",
     "apps.runs",
+    "apps.scheduling",
+    "apps.runner",
+    "apps.workflows",
     "apps.hooks",
     "apps.insights",
     "apps.dashboard",

@@ -6,6 +6,10 @@ from drf_spectacular.views import SpectacularAPIView
 from apps.core import views
 
 api: list[URLPattern | URLResolver] = [
+    path("", include("apps.workflows.api")),
+    path("", include("apps.runner.api")),
+    path("", include("apps.scheduling.api")),
+    path("", include("apps.executions.api")),
     path("", include("apps.runs.api")),
     path("", include("apps.approvals.api")),
     # Before the units, whose route for one id would take /wisunits/search.

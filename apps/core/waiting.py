@@ -4,21 +4,29 @@ An operation that has nothing final to say returns its answer so far with a `Hol
 again whenever one of the hold's topics stirs, so it must be safe to repeat.
 """
 
+import asyncio
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from apps.core import pool
+from django.http import StreamingHttpResponse
+
+from apps.core import pool, sweeps
 from apps.core.bus import bus
 
 T = TypeVar("T")
+
+_kept: ContextVar[dict[str, Any] | None] = ContextVar("kept", default=None)
 
 
 @dataclass(frozen=True)
 class Hold:
     topics: tuple[str, ...]
     seconds: float
+    # Called if the wait ends with nothing final said: its time ran out, or its client left.
+    given_up: Callable[[], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,12 +35,42 @@ class Answer:
     hold: Hold | None = None
 
 
+class Feed(StreamingHttpResponse):
+    """Server-sent events. `read` gives what is new and how to wait for more, or None at the end."""
+
+    def __init__(self, read: Callable[[], tuple[bytes, Hold | None]]) -> None:
+        super().__init__((read()[0] for _once in range(1)), content_type="text/event-stream")
+        self.read = read
+        self["Cache-Control"], self["X-Accel-Buffering"] = "no-store", "no"
+
+
+def once(name: str, make: Callable[[], T]) -> T:
+    """For the part of an operation that is not safe to repeat: a later turn gets the first's."""
+    if (kept := _kept.get()) is None:
+        return make()
+    if name not in kept:
+        kept[name] = make()
+    value: T = kept[name]
+    return value
+
+
 async def settle(attempt: Callable[[], tuple[T, Hold | None]]) -> T:
-    started = time.monotonic()
-    while True:
-        mark = bus.mark
-        result, hold = await pool.run(attempt)
-        if hold is None or (left := started + hold.seconds - time.monotonic()) <= 0:
-            return result
-        with bus.listen(hold.topics, since=mark) as listener:
-            await listener.wait(left)
+    started, hold = time.monotonic(), None
+    kept: dict[str, Any] = {}
+
+    def turn() -> tuple[T, Hold | None]:
+        _kept.set(kept)
+        return attempt()
+
+    try:
+        while True:
+            mark = bus.mark
+            result, hold = await pool.run(turn)
+            if hold is None or (left := started + hold.seconds - time.monotonic()) <= 0:
+                return result
+            with bus.listen(hold.topics, since=mark) as listener:
+                await listener.wait(left)
+    finally:
+        if hold and (given_up := hold.given_up):
+            # Shielded, since this may itself be the cancelling of the request.
+            await asyncio.shield(pool.run(lambda: sweeps.attempt(given_up)))

@@ -8,8 +8,10 @@ from apps.dashboard.views import (
     connect,
     duplicates,
     entry,
+    executions,
     graph,
     home,
+    hosted,
     inbox,
     insights,
     migrations,
@@ -17,8 +19,10 @@ from apps.dashboard.views import (
     people,
     policy,
     runs,
+    tasks,
     unit_editing,
     units,
+    workflows,
 )
 
 urlpatterns = [
@@ -63,6 +67,10 @@ urlpatterns = [
     path("people/<name>/password", people.password, name="person-password"),
     path("people/<name>/keys", people.issue_key, name="person-keys"),
     path("people/<name>/keys/<uuid:key_id>/revoke", people.revoke_key, name="person-revoke"),
+    *tasks.urlpatterns,
+    *workflows.urlpatterns,
+    *hosted.urlpatterns,
+    *executions.urlpatterns,
     *cache.urlpatterns,
     *duplicates.urlpatterns,
     *graph.urlpatterns,

@@ -17,6 +17,7 @@ from django.core.handlers.base import BaseHandler
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from apps.core import limits, pool, waiting
+from apps.core.bus import bus
 from apps.core.errors import Invalid
 from apps.core.failures import error_response
 
@@ -92,6 +93,8 @@ async def send_response(response: HttpResponseBase, send: Send) -> None:
     await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
     if isinstance(response, HttpResponse):
         await send({"type": "http.response.body", "body": response.content})
+    elif isinstance(response, waiting.Feed):
+        await _send_feed(response, send)
     elif isinstance(response, StreamingHttpResponse):
         parts = iter(response)
         try:
@@ -100,6 +103,17 @@ async def send_response(response: HttpResponseBase, send: Send) -> None:
             await send({"type": "http.response.body"})
         finally:
             await pool.run(response.close)
+
+
+async def _send_feed(feed: waiting.Feed, send: Send) -> None:
+    while True:
+        mark = bus.mark
+        chunk, hold = await pool.run(feed.read)
+        await send({"type": "http.response.body", "body": chunk, "more_body": hold is not None})
+        if hold is None:
+            return
+        with bus.listen(hold.topics, since=mark) as listener:
+            await listener.wait(hold.seconds)
 
 
 def _gather(parts: Iterator[bytes]) -> bytes:

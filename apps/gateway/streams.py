@@ -25,6 +25,10 @@ _BATCH = 200
 # In case neither Redis nor the sealer is there to pass a hint on.
 _RECHECK_SECONDS = 15
 _ACTIVITY_PAUSE_SECONDS = 0.5
+_ACTIVITY = (
+    *("approval", "run", "action", "note", "agent", "standing", "grant", "halt"),
+    *("notification", "channel", "unit", "execution", "task", "pool", "workflow", "mcp_server"),
+)
 
 _reading: dict[Hashable, asyncio.Task[Payloads]] = {}
 
@@ -43,21 +47,7 @@ def open_stream(name: str, *, after: int) -> Iterator[Stream]:
         with bus.listen(["approval"]) as listener:
             yield _inbox(listener)
     elif name == "activity":
-        with bus.listen(
-            [
-                "approval",
-                "run",
-                "action",
-                "note",
-                "agent",
-                "standing",
-                "grant",
-                "halt",
-                "notification",
-                "channel",
-                "unit",
-            ]
-        ) as listener:
+        with bus.listen(_ACTIVITY) as listener:
             yield _activity(listener)
     else:
         run_id = _run_id(name)

@@ -3,12 +3,10 @@
 from django.db import transaction
 from django.urls import get_resolver
 
+from tests.support import areas
+from tests.support.areas import AGENTS, OPERATORS, PEOPLE
 from tests.support.routes import OPERATIONS, World
 from tests.support.tools import TOOLS
-
-PEOPLE = {"viewer", "operator", "approver", "admin"}
-OPERATORS = {"operator", "admin"}
-AGENTS = {"own", "other"}
 
 # Written out, and not read from the routes, so that a mistake in them shows.
 ALLOWED = [
@@ -47,6 +45,7 @@ ALLOWED = [
     ({"admin"}, "namespaces.change"),
     (PEOPLE | {"own"}, "runs.units"),
     ({"own"}, "runs.load_unit"),
+    *(line for area in areas.every() for line in area.API),
 ]
 WHO = {name: who for who, names in ALLOWED for name in names.split()}
 

@@ -5,7 +5,6 @@ from django.db import transaction
 
 from apps.core import limits
 from tests.support.routes import OPERATIONS, World
-from tests.support.unit_routes import is_about_units
 
 ODD = [None, "", "a\x00b", "\ud800", "x" * 5000, "nan", -1, 10**400, 1e308, True, [], [None], [{}]]
 ODD += [{"\x00": "\udfff"}, "9999-12-31T23:59:59-23:59"]
@@ -27,7 +26,7 @@ def nested(depth):
 
 @pytest.mark.parametrize("name", sorted(OPERATIONS))
 def test_no_odd_value_is_a_server_error(admin, agent, name):
-    verb, path, body = World(admin, agent, units=is_about_units(name)).request(name)
+    verb, path, body = World(admin, agent, only=name).request(name)
     caller = agent if admin.request(verb, path, []).status == 403 else admin
     requests = [(path, variant) for variant in variants(body)] if body else []
     queries = "limit=0 offset=99999999999999999999 kind=%00 wait=nan after=x"

@@ -12,6 +12,7 @@ from django.urls import reverse
 from apps.accounts.models import User
 from apps.dashboard.urls import urlpatterns
 from apps.search.models import Entry, Segment, Vector
+from tests.support import areas
 from tests.support.routes import World
 from tests.support.tools import TOOLS, tool
 
@@ -53,6 +54,7 @@ ALLOWED = [
         "POST",
         "people person person-password person-keys person-revoke agent-authorise audit-verify",
     ),
+    *(line for area in areas.every() for line in area.PAGES),
 ]
 
 
@@ -81,7 +83,8 @@ def test_every_page_with_every_role(admin, agent):
 
     for who, method, names in ALLOWED:
         for name in names.split():
-            path = reverse(name, kwargs={key: ids[key] for key in patterns[name].converters})
+            own = ids | world.ids_for.get(name, {})
+            path = reverse(name, kwargs={key: own[key] for key in patterns[name].converters})
             query = {"path": "SKILL.md"} if name == "unit-file" else {}
             for role, client in clients.items():
                 with transaction.atomic():

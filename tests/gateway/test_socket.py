@@ -12,7 +12,7 @@ from tests.support.routes import World
 from tests.support.sockets import open_socket
 from tests.support.tools import TOOLS
 
-FILES = ("skills.import", "units.export", "units.file", "graph.export")
+FILES = ("skills.import", "units.export", "units.file", "graph.export", "tasks.stream")
 
 
 @pytest.fixture

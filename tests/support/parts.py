@@ -19,6 +19,7 @@ _PARTS = {
     "redis": (REDIS, "needs Redis: set WISHUB_TEST_REDIS_URL"),
     "chromium": (CHROMIUM, "needs Chromium: put it on PATH or set WISHUB_TEST_CHROMIUM"),
     "embeddings": (EMBEDDINGS, "needs a model to download: set WISHUB_TEST_EMBEDDINGS_MODEL"),
+    "bubblewrap": (shutil.which("bwrap"), "needs bubblewrap: put bwrap on PATH"),
     "node": (shutil.which("node") and shutil.which("npm"), "needs Node: put node and npm on PATH"),
 }
 

@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 from django.urls import get_resolver
 
 from apps.core.api import operations
+from tests.support import areas
 from tests.support.tools import READ
-from tests.support.unit_routes import Units
+from tests.support.unit_routes import Units, is_about_units
 
 OPERATIONS = {
     operation.name: (verb, str(pattern.pattern))
@@ -21,7 +22,8 @@ _AGENT = {"capabilities": ["a"], "max_concurrent_tasks": 2, "workspaces": ["/wor
 class World:
     """One of everything, all of it `agent`'s or an admin's."""
 
-    def __init__(self, admin, agent, hook_url="http://127.0.0.1:9/never-sent", *, units=True):
+    def __init__(self, admin, agent, hook_url="http://127.0.0.1:9/never-sent", *, only=""):
+        """With `only`, the parts that this one operation does not need are left out."""
         run = agent.start_run()
         action = run.propose("read_file", {"path": "/a"})
         approval_id = run.propose("delete_file", {"path": "/a"})["approval_id"]
@@ -30,7 +32,7 @@ class World:
         granted = ended.propose("refund", {"amount": 1})["approval_id"]
         admin.decide(granted, grant={"scope": "run"})
         ended.finish()
-        self._ended, own = ended.id, f"for {run.id}"
+        own = f"for {run.id}"
         rule = {"effect": "approve", "tool": "x*", "agent_id": agent.name, "task_type": "t"}
         rule |= {"condition": "cost > 1", "escalation_group": "g", "enabled": True}
         rule |= {"stages": [{"group": "g", "quorum": 2, "exclude_owner": True}]}
@@ -142,17 +144,18 @@ class World:
                 "approvals": [{"approval_id": approval_id, "revision": 1}],
             },
         }
-        self.queries = {}
-        if units:
+        self.queries, self.ids_for = {}, {"runs.review": {"run_id": ended.id}}
+        if not only or (is_about_units(only) and not areas.of(only)):
             registry = Units(admin, agent)
             self.ids, self.bodies = self.ids | registry.ids, self.bodies | registry.bodies
             self.queries, self.bodies["skills.import"] = registry.queries, registry.upload
             agent.post(f"/runs/{run.id}/units", unit=registry.ids["ref"])
+        for area in areas.of(only) if only else areas.every():
+            area.build(self, admin, agent)
 
     def path_ids(self, name):
         ids = self.ids | {"key_id": self._keys.get(name.partition(".")[0])}
-        if name == "runs.review":
-            ids["run_id"] = self._ended
+        ids |= self.ids_for.get(name, {})
         return {key: ids[key] for key in re.findall(r"(\w+)>", OPERATIONS[name][1])}
 
     def request(self, name):
