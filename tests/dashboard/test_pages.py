@@ -217,6 +217,8 @@ def test_the_django_admin_shows_everything_and_edits_nothing(signed_in, admin, a
     world = World(admin, agent)
     for name in "runs.ask", "runs.control", "people.add", "halts.throw", "cache.set":
         (agent if name == "runs.ask" else admin).request(*world.request(name))
+    for area in areas.every():
+        getattr(area, "rows", lambda world: None)(world)
     Segment.objects.create(first=0, last=0, entries=0, postings=0)
     Vector.objects.create(entry=Entry.objects.first(), model="m", signs=b"", values=b"")
     for model in django_admin.site._registry:

@@ -4,8 +4,10 @@ A module here has:
 
 - `API`: pairs of who may call and the names of operations, as in `test_access`
 - `PAGES`: who, the method and the names of pages, as in `test_pages`
-- `build(world, admin, agent)`: makes a row of each admin model, and adds to the world's `ids`,
-  `bodies`, `queries` and, where one operation or page needs ids of its own, `ids_for`
+- `build(world, admin, agent)`: makes one of everything, and adds to the world's `ids`,
+  `bodies`, `queries` and, where one operation or page needs ids of its own, `ids_for`. It goes
+  through the API alone, since it also runs against a live hub.
+- `rows(world)`, if the Django admin shows models that `build` cannot fill
 """
 
 import pkgutil
