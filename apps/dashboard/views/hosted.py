@@ -1,3 +1,13 @@
-from django.urls import URLPattern
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from apps.core.access import Caller
+from apps.dashboard.pages import page, render
+
+
+@page()
+def hosted(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    return render(request, caller, "hosted/hosted.html")
+
+
+urlpatterns = [path("hosted-agent", hosted, name="hosted")]
