@@ -24,6 +24,7 @@ _OBJECT: Document = {"type": "object"}
 _WORDS: Document = {"type": "string", "pattern": r"\S"}
 _TARGET: Document = {"type": "string", "minLength": 1, "maxLength": 200}
 _EGRESS: Document = {"enum": ["blocked", "restricted", "open"]}
+_SANDBOX: Document = {"enum": ["monty", "bubblewrap"]}
 
 
 def _object(*required: str, closed: bool = True, **properties: Document) -> Document:
@@ -49,11 +50,12 @@ _RELATION = _object(
 _LAYERS = {
     "layer_1": _object(
         type={"const": "executable"},
-        code=_object(closed=False, language=_TEXT, content=_TEXT),
+        code=_object(closed=False, language=_TEXT, content=_TEXT, sandbox=_SANDBOX),
         model=_OBJECT,
         workflow=_OBJECT,
         agent_api=_object(closed=False, input_schema=_OBJECT, output_schema=_OBJECT),
         egress_policy=_EGRESS,
+        egress_hosts=_list(_TARGET, 100),
         custom_interfaces=_OBJECT,
     ),
     "layer_2": _object(
@@ -85,6 +87,7 @@ SCHEMA = _object(
     tags=_list(_WORDS | {"maxLength": 100}, 100),
     skill=_object(license=_TEXT, compatibility=_TEXT, allowed_tools=_TEXT),
     egress_policy=_EGRESS,
+    egress_hosts=_list(_TARGET, 100),
     agent_feedback=_object(closed=False, evolution_triggers=_list(_OBJECT)),
     partition_key=_OBJECT,
     audit_log=_OBJECT,
