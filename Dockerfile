@@ -4,6 +4,10 @@ RUN python -m venv /opt/wishub \
     && /opt/wishub/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
 
 FROM python:3.11-slim
+# It works only where the container may create namespaces: see docs/sandbox.md.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends bubblewrap \
+    && rm -rf /var/lib/apt/lists/*
 RUN useradd --system --create-home wishub && install -d -o wishub -m 700 /data
 COPY --from=build /opt/wishub /opt/wishub
 ENV PATH=/opt/wishub/bin:$PATH WISHUB_DATA_DIR=/data PYTHONUNBUFFERED=1

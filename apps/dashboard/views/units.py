@@ -14,6 +14,8 @@ from apps.core.access import Caller
 from apps.core.serializers import parse
 from apps.dashboard import markdown, picture
 from apps.dashboard.pages import done, filled, page, paged, render
+from apps.executions import declared
+from apps.executions import selectors as executions
 from apps.runs import selectors as runs
 from apps.search import services as search
 from apps.wisunits import (
@@ -95,6 +97,8 @@ def unit(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
         duplicates=hooks.duplicates_of(caller, [found]).get(found.pk, []) if is_served else [],
         picture=picture.draw(graph.neighbours(caller, found)),
         rating=version.ratings.aggregate(mean=Avg("score"), count=Count("pk")),
+        is_runnable=declared.can_run(version) or bool(declared.scripts_of(version)),
+        executions=executions.listed(caller, unit=found)[:3],
         loads=runs.loads_of(found)[:5],
         comments=version.ratings.exclude(comment="")[:3],
     )
