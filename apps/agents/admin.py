@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from apps.agents import services
-from apps.agents.models import Agent, AgentKey, Tool
+from apps.agents.models import Agent, AgentKey, AgentType, Tool
 from apps.core.admin import ReadOnlyAdmin, ReadOnlyInline, json_display
 
 
@@ -70,3 +70,9 @@ class AgentKeyAdmin(ReadOnlyAdmin):
                 actor=actor, agent_id=key.agent_id, key_id=key.pk
             ),
         )
+
+
+@admin.register(AgentType)
+class AgentTypeAdmin(ReadOnlyAdmin):
+    list_display = ["id", "name", "capabilities", "created_at"]
+    search_fields = ["id", "name"]

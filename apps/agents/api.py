@@ -4,9 +4,10 @@ from uuid import UUID
 from django.urls import path
 
 from apps.accounts.serializers import KeyInput, KeyOutput, NewKeyOutput
-from apps.agents import selectors, services
+from apps.agents import selectors, services, types
 from apps.agents import serializers as shapes
 from apps.agents import tools as tool_services
+from apps.agents.models import AgentType
 from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
 from apps.core.serializers import PageQuery, page_of, present, present_page
@@ -114,7 +115,44 @@ class KeyView(View):
         return present(KeyOutput, key)
 
 
+class TypesView(View):
+    @route(
+        "agent_types.list",
+        who=Role.VIEWER,
+        query=PageQuery,
+        returns=page_of(shapes.AgentTypeOutput),
+    )
+    def get(self, caller: Caller, **page: int) -> Any:
+        """Every agent type."""
+        return present_page(shapes.AgentTypeOutput, AgentType.objects.all(), **page)
+
+    @route(
+        "agent_types.define",
+        who=Role.OPERATOR,
+        body=shapes.AgentTypeInput,
+        returns=shapes.AgentTypeOutput,
+        status=201,
+    )
+    def post(self, caller: Caller, **fields: Any) -> Any:
+        """Define a type, so that tasks can queue for it before it has an agent."""
+        return present(shapes.AgentTypeOutput, types.define(actor=caller, **fields))
+
+
+class TypeView(View):
+    @route(
+        "agent_types.change",
+        who=Role.OPERATOR,
+        body=shapes.AgentTypeFields,
+        returns=shapes.AgentTypeOutput,
+    )
+    def patch(self, caller: Caller, **fields: Any) -> Any:
+        """Describe a type, or change the capabilities that its agents may have."""
+        return present(shapes.AgentTypeOutput, types.change(actor=caller, **fields))
+
+
 urlpatterns = [
+    path("agent-types", TypesView.as_view()),
+    path("agent-types/<str:type_id>", TypeView.as_view()),
     path("agents", AgentsView.as_view()),
     path("agents/register", RegisterView.as_view()),
     path("agents/<str:agent_id>", AgentView.as_view()),

@@ -21,10 +21,30 @@ class Level(models.TextChoices):
     AUTO = "auto", pgettext_lazy("level", "Auto")
 
 
+class AgentType(models.Model):
+    """A pool of agents that can do the same tasks. Its lock orders who is given which."""
+
+    id = models.CharField(primary_key=True, max_length=100)
+    name = models.CharField(max_length=200, blank=True)
+    description = models.TextField(blank=True)
+    # What its agents may claim to do. Empty for anything.
+    capabilities = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = _("agent type")
+        verbose_name_plural = _("agent types")
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.id
+
+
 class Agent(models.Model):
     id = models.CharField(primary_key=True, max_length=100)
     name = models.CharField(max_length=200)
-    type = models.CharField(max_length=100)
+    type = models.CharField(max_length=100, db_index=True)
+    description = models.TextField(blank=True)
     capabilities = models.JSONField(default=list, blank=True)
     max_concurrent_tasks = models.PositiveIntegerField(default=1)
     owner = models.ForeignKey(User, models.PROTECT, related_name="agents")

@@ -8,7 +8,25 @@ from apps.agents.tools import MAX_TOOLS
 from apps.core.serializers import Choice, Count, Input, Object, Output, Texts
 
 
+class AgentTypeFields(Input):
+    name = serializers.CharField(max_length=200, required=False, allow_blank=True)
+    description = serializers.CharField(max_length=2000, required=False, allow_blank=True)
+    capabilities = Texts(required=False, max_length=100, help_text="Empty for any.")
+
+
+class AgentTypeInput(AgentTypeFields):
+    type_id = serializers.RegexField(r"^[^/]+\Z", max_length=100)
+
+
+class AgentTypeOutput(Output):
+    type_id = serializers.CharField(source="pk")
+    name = serializers.CharField()
+    description = serializers.CharField()
+    capabilities = Texts()
+
+
 class AgentFields(Input):
+    description = serializers.CharField(max_length=2000, required=False, allow_blank=True)
     capabilities = Texts(required=False, max_length=100)
     max_concurrent_tasks = Count(min_value=1, max_value=10_000, required=False)
     workspaces = Texts(required=False, max_length=100, help_text="Full paths of folders.")
@@ -22,6 +40,7 @@ class AgentInput(AgentFields):
     agent_id = serializers.CharField()
     agent_name = serializers.CharField(source="name", max_length=200)
     agent_type = serializers.CharField(source="type", max_length=100)
+    owner = serializers.CharField(max_length=150, required=False, help_text="Admins only.")
 
 
 class AgentChange(AgentFields):
@@ -33,6 +52,7 @@ class AgentOutput(Output):
     agent_id = serializers.CharField(source="pk")
     agent_name = serializers.CharField(source="name")
     agent_type = serializers.CharField(source="type")
+    description = serializers.CharField()
     capabilities = Texts()
     max_concurrent_tasks = serializers.IntegerField()
     owner = serializers.CharField(source="owner.username")

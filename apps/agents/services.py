@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from apps import safety
 from apps.accounts import keys
 from apps.accounts import selectors as people
-from apps.agents import hooks, selectors
+from apps.agents import hooks, selectors, types
 from apps.agents.models import Agent, AgentKey
 from apps.audit import services as audit
 from apps.core import db
@@ -26,16 +26,19 @@ _ADMIN_ONLY = {"level", "observe"}
 _KEY = Lookup(AgentKey, "digest = %s AND (SELECT is_active FROM agents_agent WHERE id = agent_id)")
 
 
-def register(*, actor: Caller, agent_id: str, **fields: Any) -> tuple[Agent, str]:
+def register(*, actor: Caller, agent_id: str, owner: str = "", **fields: Any) -> tuple[Agent, str]:
     """The agent and its first key."""
     actor.require(Role.OPERATOR)
     # /agents/register is a route, so no agent can have that id.
     if not _ID.fullmatch(agent_id) or agent_id == "register":
         raise Invalid(_("An agent's id has up to 100 ASCII letters, digits and . - _."))
-    agent = Agent(id=agent_id, owner=people.person(actor, actor.name))
+    if owner not in ("", actor.name):
+        actor.require(Role.ADMIN)
+    agent = Agent(id=agent_id, owner=people.person(actor, owner or actor.name))
     changes = _apply(agent, fields, actor)
     try:
         with db.atomic():
+            types.admit(agent)
             agent.save(force_insert=True)
             record("agent.registered", agent, actor, **changes)
             return agent, issue_key(actor=actor, agent_id=agent_id)[1]
@@ -49,6 +52,8 @@ def change(*, actor: Caller, agent_id: str, **fields: Any) -> Agent:
     actor.require(Role.OPERATOR)
     agent = selectors.locked_agent(actor, agent_id)
     if changes := _apply(agent, fields, actor):
+        if "capabilities" in changes:
+            types.admit(agent)
         agent.save(update_fields=list(changes))
         record("agent.changed", agent, actor, **changes)
     if "level" in changes:

@@ -98,7 +98,7 @@ def _apply(
     arguments: dict[str, Any] | None,
 ) -> None:
     handler = handlers.of(approval.kind)
-    if decision == "reject" and not comment:
+    if decision == "reject" and not comment and handler.needs_reason:
         raise Invalid(_("A rejection needs a comment, which the agent will read."))
     if handler.wants_answer and not comment:
         raise Invalid(_("Write your answer in the comment."))

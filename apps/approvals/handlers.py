@@ -36,6 +36,8 @@ class Handler(ABC, Generic[Subject]):
 
     # The comment is the answer itself, so approving needs one too.
     wants_answer = False
+    # False where a no says it all.
+    needs_reason = True
 
     @abstractmethod
     def lock(self, approval: Approval) -> Subject:

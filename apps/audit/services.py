@@ -43,6 +43,8 @@ def hint(event: Event) -> tuple[str, list[str]]:
     topics = [event.subject_type, f"{event.subject_type}/{event.subject_id}"]
     if event.seq is not None:
         topics.append(f"runs/{event.run_id}")
+    elif event.agent_id:
+        topics.append(f"{event.subject_type}@{event.agent_id}")
     return str(event.pk), topics
 
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from apps.agents.models import Tool
-from apps.approvals import eligibility
+from apps.approvals import eligibility, handlers
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Approval, Vote
 from apps.approvals.stages import Stage
@@ -54,6 +54,15 @@ WORDING = {
     ),
     "unit_version": Wording(
         _("Proposal"), "book", _("The agent proposes a version"), _("Publish"), _("Reject")
+    ),
+    "plan": Wording(
+        _("Plan"), "flag", _("Confirm this plan"), _("Confirm the plan"), _("Cancel the run")
+    ),
+    "outcome": Wording(
+        _("Unknown outcome"), "tool", _("Did this call happen?"), _("It happened"), _("It did not")
+    ),
+    "task_result": Wording(
+        _("Result"), "board", _("A result lacks evidence"), _("Accept it"), _("Send it back")
     ),
     "spot_check": Wording(_("Spot check"), "star", _("Please rate a finished run"), _("Skip")),
     "run_check": Wording(
@@ -104,6 +113,10 @@ class Card:
             action.verdict["code"] == "level_asks"
             and "out_of_bounds" not in action.risk["triggers"]
         )
+
+    @property
+    def needs_reason(self) -> bool:
+        return handlers.of(self.approval.kind).needs_reason
 
     @property
     def template(self) -> str:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.audit.models import Event
 from apps.runs import selectors
-from apps.runs.models import Action, Run
+from apps.runs.models import Action, Phase, Run
 from apps.runs.services import loading
 from apps.wisunits.models import Unit
 
@@ -18,6 +18,8 @@ _UNSHOWN = (
     "run.watched",
     "message.call",
     "message.undo",
+    "message.plan",
+    "message.backtrack",
     "message.acknowledged",
     "usage",
 )
@@ -42,6 +44,20 @@ _HEADINGS = {
     "question.answered": _("%(name)s answered"),
     "question.declined": _("%(name)s declined to answer"),
     "question.expired": _("Nobody answered the question in time"),
+    "run.reopened": _("%(name)s had the task tried again"),
+    "run.backtracked": _("A test failed, so the run went back to its last checkpoint"),
+    "attempt.started": _("%(name)s started a new attempt"),
+    "attempt.failed": _("The attempt failed"),
+    "attempt.released": _("%(name)s gave the task back"),
+    "attempt.in_review": _("The result lacks evidence, and goes to a person"),
+    "action.replayed": _("Not repeated: an earlier attempt's call answered"),
+    "plan.proposed": _("%(name)s asked to have its plan confirmed"),
+    "plan.confirmed": _("%(name)s confirmed the plan"),
+    "plan.changed": _("%(name)s changed the plan"),
+    "plan.expired": _("Nobody confirmed the plan in time"),
+    "phase": _("Phase"),
+    "options": _("Weighed options"),
+    "critique": _("Self-critique"),
     loading.EVENT: _("Loaded a unit"),
     "reasoning": _("Reasoning"),
     "plan": _("Made a plan"),
@@ -69,13 +85,35 @@ class Entry:
         return str(self.unit)
 
     @property
+    def text(self) -> str:
+        if self.event.kind == "phase":
+            return str(Phase(self.event.data["text"]).label)
+        return str(self.event.data.get("text") or "")
+
+    @property
+    def options(self) -> list[dict[str, Any]]:
+        """Those of an `options` event that has the documented shape."""
+        data = self.event.data["data"] if self.event.kind == "options" else None
+        listed = data.get("options") if isinstance(data, dict) else None
+        if not isinstance(listed, list) or not all(
+            isinstance(o, dict) and "name" in o for o in listed
+        ):
+            return []
+        assert data is not None
+        return [
+            option | {"is_chosen": option["name"] == data.get("chosen")} for option in listed[:10]
+        ]
+
+    @property
     def attachment(self) -> Any:
-        return None if self.event.kind == "plan" else self.event.data.get("data")
+        return None if self.event.kind == "plan" or self.options else self.event.data.get("data")
 
 
 def entries(run: Run, *, before: int | None) -> tuple[list[Entry], int | None]:
     """The newest entries, and the number to go on from if there are earlier ones."""
-    later_states = Q(kind__startswith="action.") & ~Q(kind="action.proposed")
+    later_states = Q(kind__startswith="action.") & ~Q(
+        kind__in=["action.proposed", "action.replayed"]
+    )
     events = selectors.events(run.pk).exclude(later_states)
     events = events.exclude(kind__in=[*_UNSHOWN, "message.hand_back"])
     # A check that paused the run has its own entry, with the same words.

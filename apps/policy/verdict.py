@@ -34,6 +34,8 @@ class Situation:
     risk: Risk
     level: str
     run_status: str = "running"
+    # `missing` or `pending`, while a person has yet to confirm the run's plan.
+    plan: str = ""
     observe: bool = False
     watched: bool = False
     cost: Decimal = Decimal(0)
@@ -63,7 +65,9 @@ class Verdict:
 
 
 def judge(situation: Situation) -> Verdict:
-    if verdict := on_run(situation.run_status) or _always_enforced(situation):
+    if verdict := on_run(situation.run_status) or _on_plan(situation):
+        return verdict
+    if verdict := _always_enforced(situation):
         return verdict
     verdict = _asks_anyway(situation) or _permitted(situation) or _by_level(situation)
     if situation.observe and verdict.outcome != Outcome.RUN:
@@ -77,6 +81,13 @@ def on_run(status: str) -> Verdict | None:
     if status in ("paused", "taken_over"):
         return Verdict(Outcome.HOLD, "run_held")
     return Verdict(Outcome.DENY, "run_stopped" if status == "stopped" else "run_ended")
+
+
+def _on_plan(situation: Situation) -> Verdict | None:
+    if not situation.plan or situation.risk.read_only:
+        return None
+    outcome = Outcome.HOLD if situation.plan == "pending" else Outcome.DENY
+    return Verdict(outcome, f"plan_{situation.plan}")
 
 
 def _always_enforced(situation: Situation) -> Verdict | None:

@@ -14,7 +14,7 @@ class RunAdmin(ReadOnlyAdmin):
     list_display = ["title", "agent", "owner", "task_type", "status", "created_at"]
     list_filter = ["status", "created_at", "agent"]
     search_fields = ["title", "=agent__id", "=conversation"]
-    exclude = ["output", "sealed_secrets"]
+    exclude = ["output", "sealed_secrets", "lease"]
     readonly_fields = ["shown_output"]
     shown_output = json_display("output")
     actions = ["pause", "resume", "stop"]

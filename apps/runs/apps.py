@@ -10,6 +10,7 @@ class RunsConfig(AppConfig):
         from apps.approvals import handlers
         from apps.core import sweeps
         from apps.policy import grants
+        from apps.runs import hooks as run_hooks
         from apps.runs.services import (
             action_approvals,
             after_call,
@@ -17,7 +18,9 @@ class RunsConfig(AppConfig):
             gate,
             halts,
             lifecycle,
+            plans,
             questions,
+            repeats,
             results,
         )
         from apps.trust import levels
@@ -27,6 +30,9 @@ class RunsConfig(AppConfig):
         handlers.register(control.HAND_OVER, questions.HandOverApproval())
         handlers.register(control.RUN_CHECK, after_call.RunCheck())
         handlers.register(control.INJECTION, after_call.Injection())
+        handlers.register(repeats.OUTCOME, results.OutcomeApproval())
+        handlers.register(plans.KIND, plans.PlanApproval())
+        run_hooks.noted.append(plans.noted)
         # Before the other hooks, which lock approvals: runs come first in the lock order.
         hooks.deactivated.insert(0, control.stop_all)
         levels.demoted.append(grants.revoke_all)

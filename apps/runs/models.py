@@ -5,14 +5,16 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from apps.accounts.models import User
-from apps.agents.models import Agent
+from apps.agents.models import Agent, Level
 from apps.approvals.models import Approval, Priority
 from apps.core import payloads
 from apps.core.fields import ExactJSONField
 from apps.policy import reasons
 from apps.safety import storage
+from apps.trust import scoring
 from apps.trust import selectors as trust
 from apps.wisunits.models import Unit, Version
 
@@ -37,6 +39,18 @@ class ActionStatus(models.TextChoices):
     EXPIRED = "expired", _("Expired")
     CANCELLED = "cancelled", _("Cancelled")
     DENIED = "denied", _("Denied")
+
+
+class Phase(models.TextChoices):
+    PLAN = "plan", pgettext_lazy("phase", "Plan")
+    IMPLEMENT = "implement", pgettext_lazy("phase", "Implement")
+    TEST = "test", pgettext_lazy("phase", "Test")
+    REFINE = "refine", pgettext_lazy("phase", "Refine")
+
+
+class PlanState(models.TextChoices):
+    PENDING = "pending"
+    CONFIRMED = "confirmed"
 
 
 OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.TAKEN_OVER)
@@ -75,16 +89,29 @@ class Run(models.Model):
     step = models.CharField(max_length=300, blank=True)
     progress = models.FloatField(null=True, blank=True)
     plan = models.JSONField(default=list, blank=True)
+    plan_state = models.CharField(max_length=16, choices=PlanState, blank=True)
+    phase = models.CharField(max_length=16, choices=Phase, blank=True)
     output = ExactJSONField(null=True, blank=True)
     summary = models.CharField(max_length=200, blank=True)
     input_tokens = models.PositiveBigIntegerField(default=0)
     output_tokens = models.PositiveBigIntegerField(default=0)
+    model_cost = models.DecimalField(max_digits=22, decimal_places=6, default=0)
     last_seq = models.PositiveIntegerField(default=0)
     # These save the gate two queries for what is nearly never there.
     has_messages = models.BooleanField(default=False)
     has_contested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     active_at = models.DateTimeField(default=timezone.now)
+
+    # Of a task's run. The lease is here so that the gate checks it without another query.
+    task_id = models.CharField(max_length=200, blank=True)
+    attempt = models.PositiveIntegerField(default=0)
+    lease = models.CharField(max_length=64, blank=True)
+    # Null beside a lease: it is parked, and does not lapse.
+    lease_until = models.DateTimeField(null=True, blank=True)
+    former_agents = models.JSONField(default=list, blank=True)
+    level_cap = models.CharField(max_length=16, choices=Level, blank=True)
+    needs_plan = models.BooleanField(default=False)
 
     class Meta:
         verbose_name = _("run")
@@ -94,6 +121,9 @@ class Run(models.Model):
             models.Index(fields=["agent", "created_at"], name="run_agent"),
             models.Index(fields=["status", "changed_at"], name="run_status"),
             models.Index(fields=["agent", "conversation"], name="run_conversation"),
+            models.Index(
+                fields=["lease_until"], condition=Q(lease_until__isnull=False), name="run_lease"
+            ),
         ]
         constraints = [
             models.UniqueConstraint(fields=["agent", "key"], condition=~Q(key=""), name="run_key"),
@@ -121,7 +151,23 @@ class Run(models.Model):
 
     @property
     def level(self) -> str:
-        return trust.standing_of(self.agent_id, self.owner_id, self.task_type).level_for(self.agent)
+        standing = trust.standing_of(self.agent_id, self.owner_id, self.task_type)
+        return self.capped(standing.level_for(self.agent))
+
+    @property
+    def plan_obstacle(self) -> str:
+        """Why it may not write yet: its plan is `pending` or `missing`. Empty if it may."""
+        if self.plan_state == PlanState.PENDING:
+            return "pending"
+        return "missing" if self.needs_plan and not self.plan_state else ""
+
+    def capped(self, level: str) -> str:
+        return min(level, self.level_cap or level, key=scoring.rank)
+
+    def is_leased_to(self, agent_id: str, lease: str) -> bool:
+        """The sweep may run late, so the clock decides."""
+        is_current = self.lease_until is None or self.lease_until > timezone.now()
+        return bool(lease) and (self.agent_id, self.lease) == (agent_id, lease) and is_current
 
     def secrets(self) -> dict[str, str]:
         return dict(storage.reveal({}, self.sealed_secrets, context=f"run/{self.pk}"))
@@ -144,6 +190,10 @@ class Action(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="actions", db_index=False)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="actions", db_index=False)
     key = models.CharField(max_length=200)
+    # The latest attempt of its task that asked for it, and the key under which that one did.
+    # Zero where it answers no later attempt.
+    attempt = models.PositiveIntegerField(default=0)
+    alias = models.CharField(max_length=200, blank=True)
     tool = models.CharField(max_length=200)
     # Of the tool and the arguments as the agent sent them. An edit leaves it alone.
     request_digest = models.CharField(max_length=64)
@@ -216,6 +266,10 @@ class Action(models.Model):
         return self.undoes_id is not None
 
     @property
+    def is_write(self) -> bool:
+        return bool(self.risk["dimensions"]["reversibility"])
+
+    @property
     def basis(self) -> str:
         """Why the gate decided as it did."""
         return reasons.sentence(self.verdict["code"], self.verdict["facts"])
@@ -273,6 +327,8 @@ class Message(models.Model):
         CALL = "call"
         HAND_BACK = "hand_back"
         UNDO = "undo"
+        PLAN = "plan"
+        BACKTRACK = "backtrack"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="messages")
     kind = models.CharField(max_length=16, choices=Kind)

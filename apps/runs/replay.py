@@ -102,7 +102,8 @@ def _situation(action: Action) -> Situation:
     return Situation(
         risk=Risk.stored(action.risk, action.call_class),
         level=action.level,
-        run_status={"run_ended": "failed", "run_stopped": "stopped"}.get(code, "running"),
+        run_status="failed" if code in ("run_ended", "run_stopped", "lease_lapsed") else "running",
+        plan="missing" if code == "plan_missing" else "",
         cost=action.estimated_cost or Decimal(0),
         schema_problem=action.verdict["facts"]["problem"] if code == "schema" else "",
         doubt=code if code in ("schema_unchecked", "tool_changed") else "",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from apps.approvals import services as approvals
+from apps.approvals.models import Approval
 from apps.core import links
 from apps.core.access import Caller
 from apps.core.serializers import present
@@ -17,13 +18,18 @@ def news(run: Run) -> dict[str, Any]:
     return _news(run, messages.unacknowledged(run))
 
 
+def news_for(agent: Caller, run: Run) -> dict[str, Any]:
+    """The messages are not for an agent that has lost the run's task to another."""
+    return news(run) if run.agent_id == agent.name else _news(run, [])
+
+
 def run_for(caller: Caller, run: Run) -> dict[str, Any]:
     return present(RunOutput, run) | (news(run) if caller.is_agent else {})
 
 
 def action_for(caller: Caller, action: Action) -> dict[str, Any]:
     return (
-        whole_action(action) | news(action.run)
+        whole_action(action) | news_for(caller, action.run)
         if caller.is_agent
         else present(ActionOutput, action)
     )
@@ -34,13 +40,25 @@ def whole_action(action: Action) -> dict[str, Any]:
     return present(ActionOutput, action) | whole
 
 
+def request(approval: Approval) -> dict[str, Any]:
+    return {"approval_id": str(approval.pk), "approval_url": links.page("request", approval.pk)}
+
+
 def question(asked: Question) -> dict[str, Any]:
     approval = asked.approval
-    return {
-        "approval_id": str(approval.pk),
-        "approval_url": links.page("request", approval.pk),
+    return request(approval) | {
         "status": approval.status,
         "answer": approvals.whole_comment(approval) or None,
+        "decided_by": approval.decided_by or None,
+    }
+
+
+def plan(approval: Approval) -> dict[str, Any]:
+    return request(approval) | {
+        "status": approval.status,
+        "steps": approval.record["steps"],
+        "edited": approval.edited,
+        "comment": approvals.whole_comment(approval),
         "decided_by": approval.decided_by or None,
     }
 

@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.approvals import selectors as approvals
 from apps.audit.models import Event
@@ -17,6 +17,7 @@ _LOCK_RUN = Lookup(Run, "id = %s", lock=True)
 _LOCK_RUN_OF_ACTION = Lookup(Run, "id = (SELECT run_id FROM runs_action WHERE id = %s)", lock=True)
 _ACTION = Lookup(Action, "id = %s")
 _ACTION_BY_KEY = Lookup(Action, 'run_id = %s AND "key" = %s')
+_ACTION_BY_ALIAS = Lookup(Action, "run_id = %s AND alias = %s")
 _CONTESTED = Lookup(Action, "run_id = %s AND request_digest = %s AND contested > ''")
 
 
@@ -24,6 +25,12 @@ def _reachable(found: Run | None, reader: Caller, sought: type[Run | Action]) ->
     if found is None or found.agent_id != _scope(reader).get("agent_id", found.agent_id):
         raise db.no_such(sought)
     return found
+
+
+def _own_or_former(found: Run | None, reader: Caller) -> Run:
+    if found and reader.is_agent and reader.name in found.former_agents:
+        return found
+    return _reachable(found, reader, Run)
 
 
 def _scope(reader: Caller) -> dict[str, str]:
@@ -56,13 +63,22 @@ def locked_run(actor: Caller, run_id: UUID | None) -> Run:
     return _reachable(_LOCK_RUN.first(run_id), actor, Run)
 
 
+def run_to_ask_in(agent: Caller, run_id: UUID, *, lock: bool = False) -> Run:
+    """Also for an agent that has lost the run's task to another, and must be told so."""
+    return _own_or_former((_LOCK_RUN if lock else _RUN).first(run_id), agent)
+
+
 def conversation(agent: Caller, name: str) -> list[Run]:
     """Its latest runs, newest first."""
     return _CONVERSATION.all(agent.name, name)
 
 
 def actions(reader: Caller, **filters: Any) -> QuerySet[Action]:
-    return Action.objects.filter(**filters, **_scope(reader)).order_by("created_at")
+    rows = Action.objects.filter(**filters).order_by("created_at")
+    if scope := _scope(reader):
+        # In a task's run, an earlier attempt's may have been another agent's.
+        return rows.filter(Q(**scope) | Q(run__agent_id=reader.name))
+    return rows
 
 
 def brief(rows: QuerySet[Action]) -> QuerySet[Action]:
@@ -76,14 +92,20 @@ def action(reader: Caller, action_id: UUID) -> Action:
 
 def locked_action(actor: Caller, action_id: UUID) -> Action:
     """The action, read after its run was locked. Use `action.run`, which is the locked copy."""
-    locked = _reachable(_LOCK_RUN_OF_ACTION.first(action_id), actor, Action)
-    found = _ACTION.all(action_id)[0]
-    found.run = locked
+    locked = _LOCK_RUN_OF_ACTION.first(action_id)
+    found = _ACTION.first(action_id)
+    if found is None or locked is None:
+        raise db.no_such(Action)
+    is_its_own = actor.is_agent and found.agent_id == actor.name
+    found.run = locked if is_its_own else _reachable(locked, actor, Action)
     return found
 
 
 def action_by_key(run: Run, key: str) -> Action | None:
-    if found := _ACTION_BY_KEY.first(run.pk, key):
+    found = _ACTION_BY_KEY.first(run.pk, key)
+    if found is None and run.attempt > 1:
+        found = _ACTION_BY_ALIAS.first(run.pk, key)
+    if found:
         found.run = run
     return found
 

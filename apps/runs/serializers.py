@@ -31,9 +31,14 @@ class RunOutput(Output):
     step = serializers.CharField()
     progress = serializers.FloatField(allow_null=True)
     plan = Texts()
+    plan_state = serializers.CharField(help_text="`pending`, `confirmed` or empty.")
+    phase = serializers.CharField()
+    task_id = serializers.CharField(help_text="Empty for a run without a task.")
+    attempt = serializers.IntegerField()
     output = Anything(allow_null=True)
     input_tokens = serializers.IntegerField(help_text="The sum of its `usage` events.")
     output_tokens = serializers.IntegerField()
+    model_cost = serializers.FloatField()
     last_seq = serializers.IntegerField()
     created_at = serializers.DateTimeField()
     changed_at = serializers.DateTimeField()
@@ -70,6 +75,7 @@ class VerdictOutput(Output):
 class ActionOutput(Output):
     action_id = serializers.UUIDField(source="pk")
     run_id = serializers.UUIDField()
+    agent_id = serializers.CharField()
     key = serializers.SerializerMethodField()
     tool = serializers.CharField()
     call_class = serializers.CharField()
@@ -163,7 +169,9 @@ class RunReply(RunOutput, NewsOutput):
 
 
 class ActionReply(ActionOutput, NewsOutput):
-    pass
+    awaits_outcome = serializers.BooleanField(
+        required=False, help_text="It is `unknown`, and a person is being asked what happened."
+    )
 
 
 class LoadReply(UnitOutput, NewsOutput):
@@ -179,4 +187,14 @@ class QuestionReply(NewsOutput):
     approval_url = serializers.CharField()
     status = serializers.CharField()
     answer = serializers.CharField(allow_null=True)
+    decided_by = serializers.CharField(allow_null=True)
+
+
+class PlanReply(NewsOutput):
+    approval_id = serializers.UUIDField()
+    approval_url = serializers.CharField()
+    status = serializers.CharField()
+    steps = Texts(help_text="The final ones, after any change.")
+    edited = serializers.BooleanField()
+    comment = serializers.CharField()
     decided_by = serializers.CharField(allow_null=True)

@@ -18,9 +18,18 @@ from apps.trust.models import Outcome, Standing
 _POOR_QUALITY = 0.6
 
 
-def record_outcome(agent_id: str, owner_id: int, task_type: str, **run: Any) -> None:
-    """Called in the transaction that ends a run, with the fields of its `Outcome`."""
+def record_outcome(
+    agent_id: str, owner_id: int, task_type: str, *, again: bool = False, **run: Any
+) -> None:
+    """Called in the transaction that ends a run, with the fields of its `Outcome`.
+
+    `again` says that the run may have ended before. What a person said of it then still holds.
+    """
     standing = levels.locked(agent_id, owner_id, task_type)
+    if again and (before := Outcome.objects.filter(pk=run["run_id"]).first()):
+        if before.reviewed_by:
+            return
+        before.delete()
     outcome = Outcome(standing=standing, **run)
     outcome.work_out()
     outcome.save(force_insert=True)

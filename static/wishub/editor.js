@@ -40,7 +40,7 @@ function showChanges(form) {
   box.replaceChildren(...lines);
   box.hidden = lines.length === 0;
   // The JSON editor starts from the original, so switching to it would lose these changes.
-  form.querySelector("[data-edit-json]").hidden = lines.length > 0;
+  form.querySelector("[data-edit-json]")?.toggleAttribute("hidden", lines.length > 0);
 }
 
 document.addEventListener("click", ({ target }) => {

@@ -64,9 +64,8 @@ class Api:
     def new_agent(self, tools=(), *, verified=True, name="", **fields):
         """An agent's caller, whose `name` is its id. `fields` are those of registering."""
         name = name or f"agent-{uuid.uuid4().hex[:8]}"
-        made = self.post(
-            "/agents/register", agent_id=name, agent_name=name, agent_type="test", **fields
-        )
+        fields = {"agent_type": "test"} | fields
+        made = self.post("/agents/register", agent_id=name, agent_name=name, **fields)
         agent = self.as_key(made["key"], name)
         if tools:
             agent.put(f"/agents/{name}/tools", tools=list(tools))

@@ -16,6 +16,8 @@ from apps.agents.models import Level, Tool
 from apps.core.access import Role
 from apps.dashboard import arguments, cards, standings
 from apps.policy import reasons
+from apps.runs.models import Phase
+from apps.scheduling import evidence
 
 register = template.Library()
 
@@ -25,10 +27,10 @@ _INVISIBLE = re.compile(
     "\u3164\ufeff\U000e0000-\U000e01ef]"
 )
 _TONES = {
-    "good": ("succeeded", "approved", "allow", "run", "published"),
+    "good": ("succeeded", "approved", "allow", "run", "published", "completed"),
     "active": ("running", "executing", "confirm"),
     "warn": ("pending", "paused", "taken_over", "unknown", "high", "approve", "draft"),
-    "bad": ("failed", "rejected", "denied", "stopped", "urgent", "deny"),
+    "bad": ("failed", "rejected", "denied", "stopped", "urgent", "deny", "critical"),
 }
 _OUTCOMES = {
     "run": _("Runs alone"),
@@ -118,6 +120,30 @@ def text_arguments(tool: Tool) -> list[tuple[str, str]]:
 
 
 @register.filter
+def evidence_level(level: int) -> str:
+    return str(evidence.LEVELS[level])
+
+
+@register.filter
+def evidence_problem(code: str) -> str:
+    return str(evidence.PROBLEMS[code])
+
+
+@register.simple_tag
+def phases() -> list[tuple[str, Any]]:
+    return list(Phase.choices)
+
+
+@register.filter
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return str(_("%(count)d s") % {"count": round(seconds)})
+    if seconds < 5400:
+        return str(_("%(count)d min") % {"count": round(seconds / 60)})
+    return str(_("%(count).1f h") % {"count": seconds / 3600})
+
+
+@register.filter
 def trigger_name(trigger: str) -> str:
     return str(reasons.TRIGGERS[trigger])
 
@@ -150,8 +176,9 @@ def when(moment: datetime | None) -> str:
 
 
 @register.filter
-def dollars(amount: Decimal) -> str:
+def dollars(amount: Decimal | float) -> str:
     """Whole cents, and smaller digits only where there are any."""
+    amount = round(Decimal(str(amount)), 6)
     return f"{amount:,.2f}" if amount == round(amount, 2) else f"{amount.normalize():,f}"
 
 

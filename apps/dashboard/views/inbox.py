@@ -16,7 +16,7 @@ from apps.core.access import Caller
 from apps.core.errors import HubError
 from apps.core.serializers import Input, parse
 from apps.dashboard import arguments, cards
-from apps.dashboard.pages import done, filled, page, paged, render, stay
+from apps.dashboard.pages import done, filled, lines, page, paged, render, stay
 
 _LISTED = 100
 
@@ -65,7 +65,9 @@ def decide(request: HttpRequest, caller: Caller, approval_id: UUID) -> HttpRespo
     answer = parse(DecisionInput, given)
     if option := form.get("option"):
         answer["comment"] = f"{option}\n{answer['comment']}"
-    if answer["decision"] == "approve" and form.get("editor"):
+    if answer["decision"] == "approve" and form.get("editor") and "steps" in form:
+        answer |= {"decision": "modify", "arguments": {"steps": lines(form["steps"])}}
+    elif answer["decision"] == "approve" and form.get("editor"):
         approval = db.find(selectors.approvals(caller), pk=approval_id)
         # If this is a later revision than the form's, the decision is refused as stale.
         shown = selectors.details([approval])[approval.pk].get("arguments", {})
@@ -76,6 +78,8 @@ def decide(request: HttpRequest, caller: Caller, approval_id: UUID) -> HttpRespo
         return done(request, reverse("request", args=[approval.pk]), message)
     if form.get("from") == "run" and approval.run_id:
         return stay(request, reverse("run", args=[approval.run_id]))
+    if approval.kind == "outcome":
+        return done(request, _next_stop(caller, approval), _("Your answer is recorded."))
     if approval.status == Status.REJECTED:
         message = _("Rejected: %(title)s")
     else:

@@ -7,7 +7,7 @@ from apps.agents import selectors as agents
 from apps.approvals import selectors as approvals
 from apps.core.access import Caller, Role
 from apps.core.serializers import Count, Input, parse
-from apps.dashboard import arguments, cards, timeline
+from apps.dashboard import arguments, cards, method, timeline
 from apps.dashboard.pages import done, filled, page, paged, render, stay
 from apps.runs import selectors
 from apps.runs.api import inputs
@@ -15,6 +15,7 @@ from apps.runs.api.policy import ThrowInput
 from apps.runs.models import Message, RunStatus
 from apps.runs.services import control as controls
 from apps.runs.services import evidence, halts, messages, results, rollback
+from apps.scheduling import selectors as tasks
 from apps.trust.models import Outcome
 from apps.trust.serializers import ReviewInput
 
@@ -46,11 +47,14 @@ def run(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
     before = parse(Position, filled(request.GET, "before"))["before"]
     entries, earlier = timeline.entries(found, before=before)
     waiting = list(approvals.pending(run_id=run_id).order_by("created_at"))
+    task = tasks.of_run(found) if found.task_id else None
     return render(
         request,
         caller,
         "runs/run.html",
         run=found,
+        task=task,
+        method=task and method.of(task),
         entries=entries,
         earlier=earlier,
         before=before,

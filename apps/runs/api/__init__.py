@@ -14,6 +14,7 @@ urlpatterns = [
     path("runs/<uuid:run_id>/review", runs.ReviewView.as_view()),
     path("runs/<uuid:run_id>/watch", runs.WatchView.as_view()),
     path("runs/<uuid:run_id>/questions", runs.QuestionsView.as_view()),
+    path("runs/<uuid:run_id>/plan", runs.PlanView.as_view()),
     path("runs/<uuid:run_id>/hand-over", runs.HandOverView.as_view()),
     path("runs/<uuid:run_id>/messages", runs.MessagesView.as_view()),
     path("runs/<uuid:run_id>/messages/acknowledge", runs.AcknowledgeView.as_view()),

@@ -6,9 +6,9 @@ from apps.core.api import View, route
 from apps.core.serializers import PageQuery, WaitQuery, page_of, present_page
 from apps.runs import replies, selectors
 from apps.runs.api import inputs
-from apps.runs.models import UNCLAIMED
+from apps.runs.models import UNCLAIMED, ActionStatus
 from apps.runs.serializers import ActionOutput, ActionReply
-from apps.runs.services import gate, results
+from apps.runs.services import gate, repeats, results
 
 
 class ActionsView(View):
@@ -24,12 +24,14 @@ class ActionsView(View):
     def post(self, caller: Caller, wait: float, **call: Any) -> Any:
         """Propose a call, wait for the answer and claim it. Repeat the request to keep waiting."""
         action, execute = gate.propose(actor=caller, **call)
-        return replies.waiting(
-            action.run,
-            replies.whole_action(action) | {"execute": execute},
-            seconds=wait if action.status in UNCLAIMED else 0,
-            topic=f"action/{action.pk}",
-        )
+        reply = replies.whole_action(action) | {"execute": execute}
+        if action.run.agent_id != caller.name:
+            return reply | replies.news_for(caller, action.run)
+        waits = action.status in UNCLAIMED
+        if action.status == ActionStatus.UNKNOWN and (asked := repeats.request_about(action)):
+            reply, waits = reply | replies.request(asked) | {"awaits_outcome": True}, True
+        topic = f"action/{action.pk}"
+        return replies.waiting(action.run, reply, seconds=wait if waits else 0, topic=topic)
 
 
 class ActionView(View):

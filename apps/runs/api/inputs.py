@@ -20,6 +20,7 @@ from apps.core.serializers import (
 from apps.runs.models import RunStatus
 from apps.runs.services.control import COMMANDS
 from apps.runs.services.lifecycle import NOTES
+from apps.runs.services.plans import MAX_STEPS
 
 
 def _token(**kwargs: Any) -> serializers.CharField:
@@ -47,6 +48,7 @@ class EventQuery(PageQuery):
 class Usage(Input):
     input_tokens = Count(max_value=10**9, default=0)
     output_tokens = Count(max_value=10**9, default=0)
+    cost = Number(min_value=0, max_value=10**6, required=False, help_text="In dollars.")
     model = serializers.CharField(max_length=200, required=False)
 
 
@@ -98,6 +100,18 @@ class QuestionInput(Deadline):
     options = Texts(required=False, max_length=20)
 
 
+class PlanInput(Input):
+    key = _token()
+    steps = serializers.ListField(
+        child=serializers.CharField(max_length=500), min_length=1, max_length=MAX_STEPS
+    )
+    estimated_cost = Number(min_value=0, max_value=10**9, required=False, help_text="In dollars.")
+    estimated_seconds = Number(min_value=0, max_value=10**9, required=False)
+    risks = serializers.ListField(
+        child=serializers.CharField(max_length=500), required=False, max_length=MAX_STEPS
+    )
+
+
 class LoadInput(Input):
     unit = serializers.CharField(max_length=140, help_text="An id, a name or `namespace:name`.")
     version = serializers.CharField(
@@ -130,6 +144,7 @@ class ActionInput(Deadline):
     claim = _token(help_text="Random, and new for each invocation.")
     tool = _token()
     arguments = Object()
+    lease = _token(required=False, help_text="In a task's run: the lease from its claim.")
     estimated_cost = Dollars(required=False)
     confidence = Number(min_value=0, max_value=1, required=False)
     rationale = Report(required=False, max_length=100_000)

@@ -7,7 +7,7 @@ from apps.core.serializers import WaitQuery, page_of, present, present_page
 from apps.runs import replies, selectors
 from apps.runs import serializers as shapes
 from apps.runs.api import inputs
-from apps.runs.services import control, evidence, lifecycle, messages, questions, rollback
+from apps.runs.services import control, evidence, lifecycle, messages, plans, questions, rollback
 from apps.trust.serializers import ReviewInput, ReviewOutput
 
 READERS = (Role.VIEWER, AGENT)
@@ -45,8 +45,8 @@ class EventsView(View):
     @route("runs.report", who=AGENT, body=inputs.NoteInput, returns=shapes.NoteReply, status=201)
     def post(self, caller: Caller, **note: Any) -> Any:
         """Report a step, reasoning, a plan or another note."""
-        run = lifecycle.report(actor=caller, **note)
-        return {"seq": run.last_seq} | replies.news(run)
+        run, seq = lifecycle.report(actor=caller, **note)
+        return {"seq": seq} | replies.news(run)
 
 
 class FinishView(View):
@@ -97,6 +97,20 @@ class QuestionsView(View):
         asked = questions.ask(actor=caller, **question)
         seconds = wait if asked.approval.is_pending else 0
         return replies.waiting(asked.run, replies.question(asked), seconds=seconds)
+
+
+class PlanView(View):
+    @route(
+        "runs.confirm_plan",
+        who=AGENT,
+        query=WaitQuery,
+        body=inputs.PlanInput,
+        returns=shapes.PlanReply,
+    )
+    def post(self, caller: Caller, run_id: UUID, wait: float, key: str, **plan: Any) -> Any:
+        """Ask a person to confirm a plan. Repeat the request to keep waiting."""
+        run, asked = plans.propose(actor=caller, run_id=run_id, key=key, plan=plans.Plan(**plan))
+        return replies.waiting(run, replies.plan(asked), seconds=wait if asked.is_pending else 0)
 
 
 class HandOverView(View):

@@ -13,7 +13,7 @@ from apps.trust.promotions import Calls
 
 
 def record(run: Run) -> None:
-    own = run.actions.filter(called_by="", undoes=None)
+    own = run.actions.filter(agent_id=run.agent_id, called_by="", undoes=None)
     started = list(own.exclude(started_at=None).values_list("tool", flat=True))
     needed = ("run", "tool", "fingerprint", "call_class", "risk", "verdict", "approval")
     asked = list(own.exclude(approval=None).select_related("approval").only(*needed))
@@ -36,6 +36,7 @@ def record(run: Run) -> None:
         run.agent_id,
         run.owner_id,
         run.task_type,
+        again=run.attempt > 1,
         run_id=run.pk,
         title=run.title,
         finished_well=run.status == RunStatus.SUCCEEDED,

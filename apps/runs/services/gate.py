@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.conf import settings
 from django.utils import timezone, translation
@@ -19,7 +19,7 @@ from apps.core.errors import Conflict, Invalid
 from apps.policy.verdict import Outcome, Verdict
 from apps.runs import selectors
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
-from apps.runs.services import judging, stream
+from apps.runs.services import judging, repeats, stream
 from apps.safety import storage
 
 KIND = "action"
@@ -34,33 +34,52 @@ def propose(
     claim: str,
     tool: str,
     arguments: dict[str, Any],
+    lease: str = "",
     **declared: Any,
 ) -> tuple[Action, bool]:
     """Ask for a call, or ask again. True means that this claim is the one to execute it."""
     actor.require(AGENT)
+
+    def new(run: Run, key: str) -> tuple[Action, judging.Examination]:
+        action = draft(run, key=key, tool=tool, arguments=arguments, **declared)
+        action.agent_id = actor.name
+        return action, judging.examine(action, arguments)
+
     # Scanning large arguments takes a while, and on SQLite a transaction holds up every writer.
-    seen = selectors.bare_run(actor, run_id)
+    seen = selectors.run_to_ask_in(actor, run_id)
     examined = None
     if (action := selectors.action_by_key(seen, key)) is None:
-        action = draft(seen, key=key, tool=tool, arguments=arguments, **declared)
-        examined = judging.examine(action, arguments)
+        action, examined = new(seen, key)
     digest = action.request_digest if examined else crypto.digest([tool, arguments])
 
     with db.atomic():
-        action.run = run = selectors.locked_run(actor, run_id)
+        action.run = run = selectors.run_to_ask_in(actor, run_id, lock=True)
         # Every change to a run's actions is an event, so without a new one the above still holds.
-        if run.last_seq != seen.last_seq and (stored := selectors.action_by_key(run, key)):
-            action, examined = stored, None
+        if run.last_seq != seen.last_seq:
+            if stored := selectors.action_by_key(run, key):
+                action, examined = stored, None
+            elif examined is None:
+                action, examined = new(run, key)
         stream.note_contact(run, actor)
+        if run.task_id and not _is_within_lease(action, actor, lease):
+            is_over = action.status not in (*UNCLAIMED, ActionStatus.EXECUTING)
+            if not (is_over and (action.agent_id, action.request_digest) == (actor.name, digest)):
+                # Under a key of its own, since the attempt that has the lease may need this one.
+                action, _examined = new(run, f"{key[:160]}~{uuid4().hex}")
+                admit(action, judging.without_lease(action), actor)
+            return action, False
+        if examined and run.attempt > 1 and (done := repeats.earlier(action)):
+            action, examined = done, None
         if examined:
             if examined.flagged != bool(run.flagged):
                 examined = judging.examine(action, arguments)
+            action.attempt = run.attempt
             admit(action, judging.judge(action, examined), actor, claim=claim)
         elif action.request_digest != digest or not _is_same_folder(action, declared):
             message = "This key already names a call with another tool, arguments or folder."
             raise Conflict(message, code="key_conflict", details={"action_id": str(action.pk)})
-        elif action.status == ActionStatus.APPROVED:
-            _claim(action, claim, actor)
+        else:
+            _ask_again(action, key, claim, actor)
     return action, action.status == ActionStatus.EXECUTING and action.claim == claim
 
 
@@ -132,7 +151,7 @@ def answer_as(person: Caller, action: Action) -> None:
 
 
 def judge_held(run: Run) -> None:
-    """Judge the calls that arrived while the run was paused or taken over."""
+    """Judge the calls that arrived while the run was paused, taken over or without a plan."""
     for action in run.actions.filter(status=ActionStatus.PENDING, approval=None):
         _judge_again(action)
 
@@ -208,6 +227,24 @@ def _follow(action: Action, verdict: Verdict, actor: Caller) -> None:
         )
 
 
+def _is_within_lease(action: Action, actor: Caller, lease: str) -> bool:
+    run = action.run
+    if action.is_undo and not run.is_open:
+        return action.agent_id == actor.name
+    if not lease and run.is_open:
+        raise Invalid("lease: This run is a task's, so a call needs the lease from its claim.")
+    return run.is_leased_to(actor.name, lease)
+
+
+def _ask_again(action: Action, key: str, claim: str, actor: Caller) -> None:
+    if action.run.attempt > 1:
+        repeats.adopt(action, key, actor)
+        if action.status == ActionStatus.UNKNOWN and action.run.is_open:
+            repeats.ask_what_happened(action, actor)
+    if action.status == ActionStatus.APPROVED:
+        _claim(action, claim, actor)
+
+
 def _claim(action: Action, claim: str, actor: Caller) -> None:
     if _expire_if_due(action) or not _is_its_turn(action):
         return
@@ -230,19 +267,26 @@ def _is_same_folder(action: Action, declared: dict[str, Any]) -> bool:
     """The hub itself drafts calls by hand and undos, and those name no folder."""
     if action.called_by or action.is_undo or (cwd := declared.get("cwd", "")) == action.cwd:
         return True
+    if action.run.attempt > 1 and action.started_at and action.status != ActionStatus.EXECUTING:
+        # It only replays, and another worker may stand in another folder.
+        return True
     return bool(storage.hide(cwd, action.run.secrets()) == action.cwd)
 
 
 def _is_its_turn(action: Action) -> bool:
     if action.is_undo:
-        ahead = action.run.actions.filter(created_at__lt=action.created_at, status__in=UNCLAIMED)
+        if action.run.status in (RunStatus.PAUSED, RunStatus.TAKEN_OVER):
+            return False
+        undos = action.run.actions.exclude(undoes=None)
+        ahead = undos.filter(created_at__lt=action.created_at, status__in=UNCLAIMED)
         halts = Halt.on(action.agent_id)
         if action.decided_by:
             # Rolling back is part of dealing with an incident, so a yes given since then counts.
             halts = halts.filter(created_at__gt=action.created_at)
         return not ahead.exists() and not halts.exists()
     by_hand = bool(action.called_by) and action.run.status == RunStatus.TAKEN_OVER
-    return by_hand or action.run.status == RunStatus.RUNNING
+    awaits_plan = action.run.plan_obstacle and action.is_write
+    return by_hand or (action.run.status == RunStatus.RUNNING and not awaits_plan)
 
 
 def _start(action: Action, claim: str) -> None:

@@ -59,14 +59,15 @@ def judge(
     """Set the action's verdict, without saving it. The caller holds the run's lock."""
     run, agent = action.run, examined.agent
     standing = trust.standing_of(agent.pk, run.owner_id, run.task_type)
-    action.level = standing.level_for(agent, action.tool)
-    past_hold = action.is_undo or (run.is_open and (ignore_hold or bool(action.called_by)))
+    action.level = run.capped(standing.level_for(agent, action.tool))
+    past_hold = ignore_hold or bool(action.called_by) if run.is_open else action.is_undo
     repeats = selectors.contested_repeats(action) if run.has_contested else []
     asked = {Outcome(repeat.contested) for repeat in repeats}
     situation = Situation(
         risk=examined.risk,
         level=action.level,
         run_status=RunStatus.RUNNING if past_hold else run.status,
+        plan="" if past_hold or action.is_undo else run.plan_obstacle,
         observe=agent.observe,
         watched=run.is_watched,
         cost=action.estimated_cost or Decimal(0),
@@ -86,6 +87,14 @@ def judge(
         decided = verdict.judge(replace(situation, grant=grant, authorised=authorised))
     action.verdict = _explained(decided, action.secrets())
     return decided
+
+
+def without_lease(action: Action) -> Verdict:
+    run = action.run
+    ended = None if run.is_open else verdict.on_run(run.status)
+    denied = ended or Verdict(Outcome.DENY, "lease_lapsed")
+    action.verdict = _explained(denied, {})
+    return denied
 
 
 def denial(action: Action) -> Verdict | None:

@@ -1,6 +1,7 @@
 """A run from its start to its end, as its agent drives it."""
 
 from datetime import timedelta
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -19,12 +20,24 @@ from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated
 from apps.policy import grants
-from apps.runs import checks, outputs, selectors
-from apps.runs.models import HOOKED, OPEN, UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
+from apps.runs import checks, hooks, outputs, selectors
+from apps.runs.models import (
+    HOOKED,
+    OPEN,
+    UNCLAIMED,
+    Action,
+    ActionStatus,
+    Halt,
+    Phase,
+    PlanState,
+    Run,
+    RunStatus,
+)
 from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
 
 NOTES = ("step", "reasoning", "plan", "evidence", "checkpoint", "log", "usage")
+NOTES += ("phase", "options", "critique")
 
 
 @db.atomic()
@@ -76,16 +89,20 @@ def report(
     text: str = "",
     progress: float | None = None,
     data: Any = None,
-) -> Run:
-    """Add the agent's note to the stream. Its number is the run's `last_seq`."""
+) -> tuple[Run, int]:
+    """Add the agent's note to the stream, and give its number."""
     actor.require(AGENT)
     known = selectors.bare_run(actor, run_id).secrets()
-    text, data = outputs.shown(text, known), outputs.shown(data, known)
+    text, whole, data = outputs.shown(text, known), data, outputs.shown(data, known)
     changes: dict[str, Any] = {} if progress is None else {"progress": progress}
     if kind == "step" and text:
         changes["step"] = payloads.shorten(text, 300)
     elif kind == "plan":
-        changes["plan"] = _steps(text, data)
+        changes["plan"] = steps_in(text, data)
+    elif kind == "phase":
+        if text not in Phase.values:
+            raise Invalid(f"text: A phase is one of {', '.join(Phase.values)}.")
+        changes["phase"] = text
     note = {"text": text, "progress": progress, "data": data}
     with db.atomic():
         run = selectors.locked_run(actor, run_id)
@@ -94,8 +111,11 @@ def report(
         if kind == "usage":
             changes["input_tokens"] = run.input_tokens + data["input_tokens"]
             changes["output_tokens"] = run.output_tokens + data["output_tokens"]
-        stream.record(kind, run, actor, note, about="note", **changes)
-    return run
+            changes["model_cost"] = run.model_cost + Decimal(str(data.get("cost") or 0))
+        seq = stream.record(kind, run, actor, note, about="note", **changes)
+        for hook in hooks.noted:
+            hook(run, hooks.Note(kind, text, data, whole), actor)
+    return run, seq
 
 
 def finish(*, actor: Caller, run_id: UUID, ok: bool, output: Any = None) -> Run:
@@ -103,8 +123,10 @@ def finish(*, actor: Caller, run_id: UUID, ok: bool, output: Any = None) -> Run:
     output = outputs.shown(output, selectors.bare_run(actor, run_id).secrets())
     with db.atomic():
         run = selectors.locked_run(actor, run_id)
-        if run.status == RunStatus.TAKEN_OVER:
-            raise Conflict("A person has control of this run.", code="run_taken_over")
+        if run.task_id and run.is_open:
+            message = f"This run is a task's. It ends by /tasks/{run.task_id}/complete or /fail."
+            raise Conflict(message, code="run_has_task")
+        require_agent_in_control(run)
         stream.note_contact(run, actor)
         if run.is_open:
             end(
@@ -142,10 +164,16 @@ def end(
     for approval in db.locked(requests):
         approvals.close(approval, Status.CANCELLED, actor=actor, comment=why)
     blocks = status == RunStatus.STOPPED and bool(run.conversation)
+    if run.task_id:
+        changes |= {"lease": "", "lease_until": None}
+    if run.plan_state == PlanState.PENDING:
+        changes["plan_state"] = ""
     move(f"run.{status}", run, status, actor, reason, blocks_conversation=blocks, **changes)
     if counts:
         evidence.record(run)
     grants.end_with_run(run.pk)
+    for hook in hooks.ended:
+        hook(run, actor)
 
 
 def move(
@@ -172,6 +200,11 @@ def move(
         acknowledged=actor.type != "person",
         **changes,
     )
+
+
+def require_agent_in_control(run: Run) -> None:
+    if run.status == RunStatus.TAKEN_OVER:
+        raise Conflict("A person has control of this run.", code="run_taken_over")
 
 
 def require_open(run: Run) -> None:
@@ -203,7 +236,7 @@ def _idle() -> QuerySet[Run]:
     # A hook hears nothing of a call that its user refused, so that one would seem to run for ever.
     hooked = Q(conversation__startswith=HOOKED)
     idle = (conversation & (hooked | ~busy)) | quiet_for(settings.WISHUB_RUN_IDLE_SECONDS)
-    return Run.objects.filter(idle, ~waiting, status=RunStatus.RUNNING)
+    return Run.objects.filter(idle, ~waiting, status=RunStatus.RUNNING, task_id="")
 
 
 def _owner(agent: Agent, name: str) -> User:
@@ -216,7 +249,7 @@ def _owner(agent: Agent, name: str) -> User:
     return user
 
 
-def _steps(text: str, data: Any) -> list[str]:
+def steps_in(text: str, data: Any) -> list[str]:
     steps = data.get("steps") if isinstance(data, dict) else data
     if not isinstance(steps, list):
         steps = [line for line in text.splitlines() if line.strip()]

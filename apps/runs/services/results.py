@@ -1,5 +1,6 @@
 """What became of an action that was handed out."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -10,12 +11,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps import safety
+from apps.approvals import services as approvals
+from apps.approvals.handlers import Handler
+from apps.approvals.models import Approval, Status
 from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller, Role
 from apps.core.errors import Conflict
+from apps.core.serializers import present
 from apps.runs import checks, outputs, selectors
 from apps.runs.models import Action, ActionStatus
-from apps.runs.services import after_call, stream
+from apps.runs.serializers import ActionOutput
+from apps.runs.services import after_call, repeats, stream
 from apps.safety import storage
 
 # A larger result is scanned before the transaction, which costs one more query.
@@ -47,6 +53,10 @@ def report(
         stream.note_contact(action.run, actor)
         if action.status not in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN):
             return action
+        if action.status == ActionStatus.UNKNOWN:
+            approvals.close_open(repeats.OUTCOME, action.pk, Status.CANCELLED, actor=actor)
+        if ok and action.undoes and action.run.task_id:
+            repeats.set_aside(action.undoes)
         fields, findings = prepared or _prepare(action, output, error, undo)
         status = ActionStatus.SUCCEEDED if ok else ActionStatus.FAILED
         db.change(action, status=status, cost=cost, finished_at=timezone.now(), **fields)
@@ -114,11 +124,39 @@ def resolve(*, actor: Caller, action_id: UUID, happened: bool) -> Action:
     action = selectors.locked_action(actor, action_id)
     if action.status != ActionStatus.UNKNOWN:
         raise Conflict(_("The outcome of this action is already known."), code="not_unknown")
+    answer = Status.APPROVED if happened else Status.REJECTED
+    approvals.close_open(repeats.OUTCOME, action.pk, answer, actor=actor)
+    _settle(action, actor, happened)
+    return action
+
+
+def _settle(action: Action, actor: Caller, happened: bool) -> None:
     db.change(
         action,
         status=ActionStatus.SUCCEEDED if happened else ActionStatus.FAILED,
         error="" if happened else f"{actor.name} found that it did not happen.",
         finished_at=timezone.now(),
     )
+    if not happened:
+        repeats.set_aside(action)
     stream.record_action("action.resolved", action, actor, happened=happened)
-    return action
+
+
+class OutcomeApproval(Handler[Action]):
+    """Approving says that the call happened, and rejecting that it did not."""
+
+    needs_reason = False
+
+    def lock(self, approval: Approval) -> Action:
+        return selectors.locked_action(SYSTEM, UUID(approval.subject_id))
+
+    def settle(self, subject: Action, approval: Approval, actor: Caller) -> None:
+        if approval.status != Status.EXPIRED:
+            _settle(subject, actor, approval.status == Status.APPROVED)
+        else:
+            # This wakes its agent, whose next request asks again.
+            stream.record_action("action.unknown", subject, actor)
+
+    def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
+        actions = Action.objects.in_bulk([approval.subject_id for approval in approvals])
+        return {a.pk: present(ActionOutput, actions[UUID(a.subject_id)]) for a in approvals}

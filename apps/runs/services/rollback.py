@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef
@@ -21,14 +23,16 @@ class Plan:
     lasting: list[Action]
 
 
-def plan(run: Run) -> Plan:
+def plan(run: Run, *, since: datetime | None = None) -> Plan:
     taken_care_of = Exists(Action.objects.filter(undoes=OuterRef("pk"), status__in=_UNDER_WAY))
     may_have_happened = [ActionStatus.SUCCEEDED, ActionStatus.EXECUTING, ActionStatus.UNKNOWN]
     done = run.actions.filter(~taken_care_of, status__in=may_have_happened, undoes=None)
+    if since:
+        done = done.filter(started_at__gt=since)
     actions = list(done.defer("output").order_by("-started_at", "-created_at"))
     return Plan(
         undoable=[action for action in actions if action.undo],
-        lasting=[a for a in actions if not a.undo and a.risk["dimensions"]["reversibility"]],
+        lasting=[a for a in actions if not a.undo and a.is_write],
     )
 
 
@@ -43,7 +47,14 @@ def start(
     """`confirmed` names the actions whose undo the person saw. The caller holds the run's lock."""
     if run.is_open:
         lifecycle.end(run, RunStatus.STOPPED, actor, reason)
-    steps = Plan([only], []) if only else plan(run)
+    facts = send_undos(run, Plan([only], []) if only else plan(run), actor, confirmed)
+    stream.record("run.rolled_back", run, actor, facts, rolled_back=True)
+
+
+def send_undos(
+    run: Run, steps: Plan, actor: Caller, confirmed: Collection[UUID] | None = None
+) -> dict[str, Any]:
+    """Returns what is being undone and what cannot be, for an event."""
     sent, lasting = [], steps.lasting
     for done in steps.undoable:
         call = done.whole_result()["undo"]
@@ -60,8 +71,7 @@ def start(
         data = call | {"key": undo.key, "undoes": str(done.pk)}
         messages.send(run, Message.Kind.UNDO, actor, data=data, known=undo.secrets())
         sent.append(done)
-    facts = {"undoing": _named(sent), "cannot_undo": _named(lasting)}
-    stream.record("run.rolled_back", run, actor, facts, rolled_back=True)
+    return {"undoing": _named(sent), "cannot_undo": _named(lasting)}
 
 
 def _named(actions: list[Action]) -> list[dict[str, str]]:

@@ -54,7 +54,7 @@ def terms_of(action: Action) -> dict[str, Any]:
 
 def note_contact(run: Run, agent: Caller) -> None:
     """The reply to this request tells the agent of the run's status."""
-    if not run.acknowledged:
+    if not run.acknowledged and agent.name == run.agent_id:
         record(
             "run.acknowledged", run, agent, {"status": run.status}, about="note", acknowledged=True
         )

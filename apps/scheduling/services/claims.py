@@ -1,0 +1,115 @@
+"""An agent asks for work."""
+
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from apps.agents import selectors as agents
+from apps.agents.models import Agent
+from apps.core import db, rows
+from apps.core.access import AGENT, Caller
+from apps.core.rows import Lookup
+from apps.runs.models import Halt, Run
+from apps.runs.services import attempts
+from apps.safety import storage
+from apps.scheduling import queues, selectors
+from apps.scheduling.models import Presence, Stage, Status, Task, agent_line, type_line
+from apps.scheduling.services import states
+
+MAX_CLAIMED = 100
+
+_HELD = Lookup(Task, "holder_id = %s ORDER BY id")
+_PRESENCE = Lookup(Presence, "agent_id = %s")
+_LOCK_AGENT = Lookup(Agent, "id = %s", lock=True)
+_HALTS = Lookup(Halt, "agent_id IN ('', %s)")
+
+
+def claim(
+    *, actor: Caller, limit: int = 1, key: str = "", until: datetime | None = None
+) -> list[Task]:
+    """Start up to `limit` tasks, each with its `run` and so its lease.
+
+    The same `key` gives the same tasks, in case a reply was lost. If there are none, the agent
+    counts as online `until` then.
+    """
+    actor.require(AGENT)
+    with db.atomic():
+        selectors.lock_type(agents.by_id(actor.name).type)
+        agent = _LOCK_AGENT.all(actor.name)[0]
+        held = _HELD.all(agent.pk)
+        if again := [task for task in held if key and task.claim_key == key and not task.stage]:
+            return [task for task in map(selectors.settled, again) if task.holder_id == agent.pk]
+        due = []
+        if agent.is_active and not _HALTS.first(agent.pk):
+            due = [task for task in held if task.stage == Stage.OFFERED][:limit]
+            if (room := min(limit - len(due), agent.max_concurrent_tasks - len(held))) > 0:
+                due += queues.heads(lines_of(agent), room, agent.task_types)
+        # Runs are locked in the order of their ids, as everywhere.
+        fresh = {t.pk: selectors.settled(t) for t in sorted(due, key=lambda t: str(t.run_id))}
+        tasks = [fresh[task.pk] for task in due if fresh[task.pk].is_open]
+        for task in tasks:
+            _start(task, actor, key)
+        _note_presence(agent, until, was_served=bool(tasks))
+    return tasks
+
+
+def stop_waiting(agent_id: str, until: datetime) -> None:
+    """Unless another claim of the agent waits longer."""
+    with db.atomic():
+        Presence.objects.filter(Q(waiting_until__lte=until), pk=agent_id).update(waiting_until=None)
+        states.stir("pool")
+
+
+def lines_of(agent: Agent) -> list[str]:
+    return [type_line(agent.type), agent_line(agent.pk)]
+
+
+def _start(task: Task, agent: Caller, key: str) -> None:
+    if task.run:
+        attempts.another(task.run, agent)
+    else:
+        task.run = _first_run(task, agent)
+    now, seconds = timezone.now(), task.timeout_seconds
+    states.move(
+        task,
+        "started",
+        agent,
+        Status.RUNNING,
+        {"attempt": task.run.attempt},
+        holder_id=agent.name,
+        agent_id=agent.name,
+        run_id=task.run.pk,
+        attempts=task.run.attempt,
+        claim_key=key,
+        started_at=now,
+        due_at=now + timedelta(seconds=seconds) if seconds else None,
+    )
+
+
+def _first_run(task: Task, agent: Caller) -> Run:
+    band = task.score.band
+    run = attempts.first(
+        agent,
+        task_id=task.task_id,
+        owner_id=task.owner_id,
+        title=task.title,
+        task_type=task.task_type,
+        level_cap=band.level_cap,
+        needs_plan=band.confirms_plan,
+    )
+    if secrets := storage.secrets_in(task.sealed_data, context=task.context):
+        db.change(run, sealed_secrets=run.secrets_with(secrets))
+    return run
+
+
+def _note_presence(agent: Agent, until: datetime | None, *, was_served: bool) -> None:
+    presence = _PRESENCE.first(agent.pk) or rows.insert(Presence(agent=agent))
+    before, now = presence.waiting_until, timezone.now()
+    # Another of its claims may be waiting longer than this one.
+    others = before if before and before > (until or now) else None
+    if was_served:
+        db.change(presence, waiting_until=others, missed_offer=False, served_at=now)
+    elif (waiting_until := others or until) != before or presence.missed_offer:
+        db.change(presence, waiting_until=waiting_until, missed_offer=False)
+        states.stir("pool")
