@@ -117,7 +117,7 @@ class _Host:
         cause, text = error.exception(), error.display("type-msg")[:2000]
         if isinstance(cause, MemoryError):
             self._limit = self._limit or "memory"
-        if self._limit:
+        if self._limit or not self._deadline.left:
             return Attempt(self._outcome())
         self._printed.append(_traceback(error.traceback(), text))
         is_unsupported = isinstance(cause, ModuleNotFoundError) or bool(_LACKING.search(text))
@@ -125,6 +125,9 @@ class _Host:
         return Attempt(self._outcome(error=text), is_in_doubt, is_unsupported)
 
     def _outcome(self, result: str = "null", error: str = "") -> Outcome:
+        # A request or a sleep that is cut short can end the code just before the timer does.
+        if not self._deadline.left:
+            self._limit = self._limit or "time"
         if self._limit:
             result, error = "null", self._job.limits.passed(self._limit)
         return Outcome(MONTY, result, error, self._limit, cut("".join(self._printed)))

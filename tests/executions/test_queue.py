@@ -12,7 +12,7 @@ def test_waiting_callers_hold_no_request_thread(hub):
     """More of them wait than the server has threads, behind code that fills every slot."""
     agent = hub.admin.new_agent()
     slow, quick = unit(hub.admin, "import time\ntime.sleep(60)"), unit(hub.admin)
-    blockers = [call(agent, slow, timeout=3, **{"async": True}).data for _ in range(4)]
+    blockers = [call(agent, slow, timeout=4, **{"async": True}).data for _ in range(4)]
     assert [each["status"] for each in blockers] == ["running"] * 4
     with ThreadPoolExecutor(12) as threads:
         replies = [threads.submit(call, agent, quick, {"n": n}) for n in range(12)]
