@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from apps.core import payloads
 from apps.inference import chat_json, chat_wire
+from apps.inference.chat_json import record
 from apps.inference.chat_types import Call, ChatError, Malformed, Message, Reply, Tool, Usage
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "complete",
     "is_set",
     "message_of",
+    "record",
     "result_of",
 ]
 

@@ -41,9 +41,9 @@ def fitting(text: str, schema: dict[str, Any]) -> Any:
 
 
 def action_schema(tools: Sequence[Tool]) -> dict[str, Any]:
-    calls = [_object(tool={"const": tool.name}, arguments=_embeddable(tool)) for tool in tools]
-    return _object(
-        thought=_TEXT | {"maxLength": 400}, action={"anyOf": [*calls, _object(answer=_TEXT)]}
+    calls = [record(tool={"const": tool.name}, arguments=_embeddable(tool)) for tool in tools]
+    return record(
+        thought=_TEXT | {"maxLength": 400}, action={"anyOf": [*calls, record(answer=_TEXT)]}
     )
 
 
@@ -134,7 +134,8 @@ def _embeddable(tool: Tool) -> dict[str, Any]:
     return {name: value for name, value in tool.parameters.items() if name != "$schema"}
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def record(**properties: Any) -> dict[str, Any]:
+    """The schema of an object with exactly these fields, which a model writes in this order."""
     closed = {"required": list(properties), "additionalProperties": False}
     return {"type": "object", "properties": properties} | closed
 

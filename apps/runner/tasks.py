@@ -1,0 +1,111 @@
+"""The hosted agent's background work, and the sweep that finds it.
+
+Each Celery task moves to a thread of its own at once. A model can take minutes, and a few such
+calls would otherwise fill the pool that all the hub's other work shares.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from cachetools import TTLCache
+from celery import shared_task
+from django.core.cache import cache
+from django.db import connection
+from django.utils import timezone
+from kombu.exceptions import OperationalError as BrokerError
+
+from apps.agents.models import Agent
+from apps.core import sweeps
+from apps.inference import chat
+from apps.runner import answering, hosting, loop, servers, turns
+from apps.scheduling import queues
+from apps.scheduling.models import Stage
+from apps.scheduling.services import claims
+
+logger = logging.getLogger(__name__)
+
+_ONLINE = timedelta(seconds=30)
+_SCORED_AT_ONCE = 4
+_RESEND_SECONDS = 5
+_BROKER_REST_SECONDS = 60
+
+
+@shared_task(name="runner.work_on")
+def work_on(run_id: str) -> None:
+    _in_thread(lambda: loop.work_on(UUID(run_id)))
+
+
+@shared_task(name="runner.check_server")
+def check_server(name: str) -> None:
+    _in_thread(lambda: servers.check(name))
+
+
+@shared_task(name="runner.score")
+def score(pk: int) -> None:
+    # Only saves asking twice. If the cache is down it gives None, and the task's deadline holds.
+    if cache.add(f"runner:scoring:{pk}", True, timeout=120) is not False:
+        _in_thread(lambda: answering.score(pk))
+
+
+class Dispatcher:
+    def __init__(self) -> None:
+        self._sent = TTLCache[Any, bool](10_000, _RESEND_SECONDS)
+        self._has_announced = False
+        self._claims_again_at = self._broker_rests_until = 0.0
+
+    def __call__(self) -> None:
+        if not chat.is_set():
+            return
+        for pk in answering.unscored().values_list("pk", flat=True)[:_SCORED_AT_ONCE]:
+            self._send(score, pk)
+        if hosting.obstacle() or (agent := hosting.agent()) is None:
+            return
+        if not self._has_announced:
+            hosting.announce_built_in()
+            self._has_announced = True
+        for name, revision in servers.due().values_list("pk", "revision"):
+            self._send(check_server, name, revision)
+        if time.monotonic() >= self._claims_again_at or _has_work(agent):
+            self._claims_again_at = time.monotonic() + _ONLINE.total_seconds() / 3
+            turns.claim(online_until=timezone.now() + _ONLINE)
+        turns.wake_for_undos()
+        for run_id, since in turns.due().values_list("pk", "updated_at"):
+            self._send(work_on, str(run_id), since)
+
+    def _send(self, task: Any, subject: object, version: object = None) -> None:
+        if (key := (task.name, subject, version)) in self._sent:
+            return
+        self._sent[key] = True
+        # Finding the broker down takes seconds, during which no deadline is swept.
+        if time.monotonic() >= self._broker_rests_until:
+            try:
+                task.delay(subject)
+                return
+            except BrokerError as error:
+                logger.warning("The hosted agent goes without the broker for now: %s", error)
+                self._broker_rests_until = time.monotonic() + _BROKER_REST_SECONDS
+        task(subject)
+
+
+def _has_work(agent: Agent) -> bool:
+    """Claiming takes locks, and this only reads."""
+    stages = list(agent.held.values_list("stage", flat=True))
+    if Stage.OFFERED in stages:
+        return True
+    has_room = agent.is_active and len(stages) < agent.max_concurrent_tasks
+    return has_room and bool(queues.heads(claims.lines_of(agent), 1, agent.task_types))
+
+
+def _in_thread(work: Callable[[], None]) -> None:
+    def run() -> None:
+        try:
+            sweeps.attempt(work)
+        finally:
+            connection.close()
+
+    threading.Thread(target=run, name="wishub-hosted", daemon=True).start()
