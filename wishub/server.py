@@ -16,6 +16,8 @@ from django.urls import get_resolver
 from apps.core import limits
 from apps.core.errors import Unavailable
 from apps.core.failures import error_response
+from apps.runs.services import attempts
+from apps.scheduling import built_in
 from wishub import background
 from wishub.asgi import application
 
@@ -97,6 +99,8 @@ def serve(listener: Listener, *, when_ready: Callable[[], None]) -> None:
 
     # Loads every view now, so that the first caller does not wait for it.
     get_resolver().reverse_dict  # noqa: B018
+    built_in.publish()
+    attempts.forgive_outage()
     background.follow_changes()
     if not settings.WISHUB_REDIS_URL:
         background.work_in_process()

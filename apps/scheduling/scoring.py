@@ -89,6 +89,9 @@ class Score:
     @classmethod
     def of(cls, reasons: Iterable[Reason]) -> "Score":
         weightiest = sorted(reasons, key=lambda reason: -reason.points)
+        # "Nothing sensitive is involved" would be untrue beside a reason that says otherwise.
+        raised = {reason.dimension for reason in weightiest if reason.points}
+        weightiest = [r for r in weightiest if r.points or r.dimension not in raised]
         return cls(
             tuple(
                 reason
@@ -123,14 +126,14 @@ class Score:
 
 
 def score(risk: Mapping[str, int], data: Any) -> Score:
-    return Score.of([*stated(risk), *detected(data)])
+    return Score.of([*stated(risk), *found_in(data), *_sensitive_paths(data)])
 
 
 def stated(risk: Mapping[str, int]) -> list[Reason]:
     return [Reason(name, points, MEANINGS[name][points]) for name, points in risk.items()]
 
 
-def detected(data: Any) -> Iterator[Reason]:
+def found_in(data: Any) -> Iterator[Reason]:
     for finding in safety.scan(data):
         if finding.category == Category.injection:
             facts = {"where": finding.where, "passage": finding.excerpt}
@@ -140,6 +143,9 @@ def detected(data: Any) -> Iterator[Reason]:
             yield Reason(
                 "security", points, FOUND, {"where": finding.where, "label": finding.label}
             )
+
+
+def _sensitive_paths(data: Any) -> Iterator[Reason]:
     for path in dict.fromkeys(islice(_paths(data), _WORDS_READ_AS_PATHS)):
         if found := safety.sensitive_path(path):
             yield Reason("security", 2, FOUND, {"where": found.excerpt, "label": found.label})

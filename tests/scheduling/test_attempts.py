@@ -1,5 +1,6 @@
 import pytest
 
+from apps.runs.services import attempts
 from tests.support.clock import later
 from tests.support.tasks import claim
 from tests.support.tools import TOOLS, tool
@@ -217,3 +218,34 @@ def test_a_failed_write_is_repeated_only_if_idempotent_or_a_person_says_so(pool,
         409,
         "not_retryable",
     )
+
+
+def test_an_attempt_that_is_over_cannot_move_the_checkpoint(first, take_over):
+    take_over(first.agent)
+    note = {"kind": "checkpoint", "lease": first.lease}
+    refused = first.agent.request("POST", f"/runs/{first.id}/events", note)
+    assert refused.refusal == (409, "lease_lapsed")
+
+
+def test_another_agent_finishes_a_backtrack(first, take_over):
+    first.note("checkpoint")
+    first.do(*WRITE, undo={"tool": "add_note"})
+    first.note("evidence", data={"passed": False})
+    second = take_over()
+    (undo,) = [message["data"] for message in second["messages"] if message["kind"] == "undo"]
+    assert second.propose("add_note", key=undo["key"])["execute"]
+
+
+def test_a_write_that_never_started_can_be_given_back_late(admin, first, take_over):
+    action = first.propose(*WRITE)
+    second = take_over()
+    second.propose(*WRITE, key="k")
+    first.agent.post(f"/actions/{action['action_id']}/withdraw", claim="c")
+    assert admin.pending(second.agent, "outcome") == []
+    assert second.propose(*WRITE, key="k")["execute"]
+
+
+def test_the_hubs_own_outage_costs_no_attempt(first):
+    with later(seconds=300):
+        attempts.forgive_outage()
+        assert first.send("complete").data["status"] == "completed"

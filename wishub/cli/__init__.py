@@ -18,6 +18,7 @@ _COMMANDS = {
     "doctor": "doctor",
     "approvals": "approvals",
     "runs": "runs",
+    "score": "score",
 }
 
 

@@ -54,6 +54,7 @@ class Usage(Input):
 
 class NoteInput(Input):
     kind = Choice(NOTES)
+    lease = _token(required=False, help_text="With it, an attempt that is over can add nothing.")
     text = Report(required=False)
     progress = Number(min_value=0, max_value=1, required=False)
     data = Anything(required=False)  # type: ignore[assignment]

@@ -11,8 +11,8 @@ from apps.approvals.models import Approval
 from apps.audit.models import Event
 from apps.core import db, rows
 from apps.core.access import SYSTEM, Caller
-from apps.runs.models import UNCLAIMED, Action, ActionStatus, Run, RunStatus
-from apps.runs.services import gate, lifecycle, repeats, stream
+from apps.runs.models import UNCLAIMED, Action, ActionStatus, Message, Run, RunStatus
+from apps.runs.services import gate, lifecycle, repeats, rollback, stream
 
 _NEVER_RAN = (ActionStatus.CANCELLED, ActionStatus.EXPIRED, ActionStatus.DENIED)
 _HELD = ("run.paused", "run.taken_over", "run.handed_over")
@@ -28,11 +28,14 @@ def first(agent: Caller, **fields: Any) -> Run:
 
 
 def another(run: Run, agent: Caller) -> None:
-    former = run.former_agents
+    former, not_undone = run.former_agents, []
     if agent.name != run.agent_id:
         # They were judged by the other agent's tools and level.
-        for action in run.actions.filter(status__in=UNCLAIMED):
+        for action in run.actions.filter(status__in=UNCLAIMED).order_by("created_at"):
             gate.end_unrun(action, ActionStatus.CANCELLED, SYSTEM, "Another agent has the task.")
+            not_undone += [action.undoes] if action.undoes else []
+        calls = run.messages.filter(kind__in=[Message.Kind.CALL, Message.Kind.UNDO])
+        calls.filter(acknowledged_at=None).update(acknowledged_at=timezone.now())
         former = sorted({*former, run.agent_id} - {agent.name})
     unsettled = [*_NEVER_RAN, ActionStatus.UNKNOWN, ActionStatus.FAILED]
     for action in run.actions.filter(attempt__gt=0, status__in=unsettled):
@@ -42,6 +45,7 @@ def another(run: Run, agent: Caller) -> None:
     changes = {"agent_id": agent.name, "attempt": attempt, "former_agents": former}
     db.change(run, **changes, **_new_lease())
     stream.record("attempt.started", run, agent, {"attempt": attempt})
+    rollback.send_undos(run, rollback.Plan(not_undone, []), SYSTEM)
 
 
 def end(run: Run, actor: Caller, kind: str, reason: str = "") -> None:
@@ -62,6 +66,12 @@ def reopen(run: Run, person: Caller) -> None:
 
 def renew(run: Run, *, parked: bool = False) -> None:
     db.change(run, lease_until=None if parked else _lease_end())
+
+
+def forgive_outage() -> None:
+    """For a server that starts: while none was there, no agent could send a heartbeat."""
+    with db.atomic():
+        Run.objects.filter(lease_until__lte=timezone.now()).update(lease_until=_lease_end())
 
 
 def waited_for_people(run: Run, since: datetime) -> timedelta:

@@ -90,6 +90,9 @@ def withdraw(*, actor: Caller, action_id: UUID, claim: str = "") -> Action:
     action = selectors.locked_action(actor, action_id)
     holds_it = action.status in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN)
     if action.status in UNCLAIMED or (holds_it and claim == action.claim):
+        if action.status == ActionStatus.UNKNOWN:
+            approvals.close_open(repeats.OUTCOME, action.pk, Status.CANCELLED, actor=actor)
+            repeats.set_aside(action)
         end_unrun(action, ActionStatus.CANCELLED, actor, "The agent withdrew it.")
     elif action.started_at and action.status != ActionStatus.CANCELLED:
         raise Conflict("This action has already started.", code="action_started")

@@ -36,8 +36,10 @@ from apps.runs.models import (
 from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
 
-NOTES = ("step", "reasoning", "plan", "evidence", "checkpoint", "log", "usage")
-NOTES += ("phase", "options", "critique")
+NOTES = (
+    *("step", "reasoning", "plan", "evidence", "checkpoint", "log", "usage"),
+    *("phase", "options", "critique"),
+)
 
 
 @db.atomic()
@@ -89,6 +91,7 @@ def report(
     text: str = "",
     progress: float | None = None,
     data: Any = None,
+    lease: str = "",
 ) -> tuple[Run, int]:
     """Add the agent's note to the stream, and give its number."""
     actor.require(AGENT)
@@ -107,6 +110,8 @@ def report(
     with db.atomic():
         run = selectors.locked_run(actor, run_id)
         require_open(run)
+        if lease and not run.is_leased_to(actor.name, lease):
+            raise lease_lapsed()
         stream.note_contact(run, actor)
         if kind == "usage":
             changes["input_tokens"] = run.input_tokens + data["input_tokens"]
@@ -200,6 +205,11 @@ def move(
         acknowledged=actor.type != "person",
         **changes,
     )
+
+
+def lease_lapsed(**details: Any) -> Conflict:
+    message = "This lease has lapsed, so the task is no longer yours."
+    return Conflict(message, code="lease_lapsed", details=details or None)
 
 
 def require_agent_in_control(run: Run) -> None:

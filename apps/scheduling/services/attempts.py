@@ -153,8 +153,7 @@ def _require_lease(task: Task, run: Run, actor: Caller, lease: str) -> None:
     if task.status == Status.CANCELLED:
         message = f"{run.changed_by} cancelled the task. {task.error}".strip()
         raise Conflict(message, code="task_cancelled", details=details)
-    message = "This lease has lapsed, so the task is no longer yours."
-    raise Conflict(message, code="lease_lapsed", details=details)
+    raise lifecycle.lease_lapsed(**details)
 
 
 def _accept(task: Task, run: Run, actor: Caller, comment: str = "") -> None:

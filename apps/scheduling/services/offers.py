@@ -2,6 +2,7 @@
 
 import heapq
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -24,7 +25,9 @@ def dispatch(type_id: str, *, most: int, agent_id: str | None = None, line: str 
         "load", "is_waiting", "presence__served_at", "pk", "max_concurrent_tasks", "task_types"
     )
     # Of two with the same load, the one that is asking starts sooner.
-    agents = [(load, not is_waiting, *rest) for load, is_waiting, *rest in rows]
+    agents: list[tuple[Any, ...]] = [
+        (load, not is_waiting, *rest) for load, is_waiting, *rest in rows
+    ]
     heapq.heapify(agents)
     offered: list[Task] = []
     while agents and len(offered) < most:
@@ -64,7 +67,7 @@ def serve_the_waiting() -> None:
                 dispatch(type_id, most=100)
 
 
-def _with_free_slots(type_id: str) -> QuerySet[Agent]:
+def _with_free_slots(type_id: str) -> QuerySet[Any]:
     halted = Halt.objects.filter(Q(agent_id="") | Q(agent_id=OuterRef("pk")))
     present = Agent.objects.filter(
         ~Exists(halted), type=type_id, is_active=True, presence__missed_offer=False

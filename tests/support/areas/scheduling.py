@@ -21,8 +21,15 @@ def build(world, admin, agent):
     def invoke():
         return admin.post(f"/agents/{agent.name}/invoke", task_data={}, mode="async")["task_id"]
 
+    terms = {"task_data": {"a": "b"}, "priority": "low", "risk": {"scope": 1}, "title": "T"}
+    terms |= {"timeout_seconds": 9, "retry_on_failure": True, "max_retries": 1, "task_type": "t"}
     slots = admin.get(f"/agents/{agent.name}")["max_concurrent_tasks"]
     admin.patch(f"/agents/{agent.name}", max_concurrent_tasks=slots + 5)
+    # Done already, so that a call that waits for it has its result.
+    done = terms | {"task_id": f"done-{world.ids['run_id']}", "mode": "async"}
+    admin.post(f"/agents/{agent.name}/invoke", **done)
+    for task in agent.post("/tasks/claim", limit=9)["tasks"]:
+        agent.post(f"/tasks/{task['task_id']}/complete", lease=task["lease"])
     invoke()
     held = claim(agent)
     cancelled = invoke()
@@ -30,16 +37,14 @@ def build(world, admin, agent):
     world.ids |= {"task_id": held["task_id"], "type_id": "test"}
     world.ids_for["tasks.retry"] = {"task_id": cancelled}
     lease = {"lease": held.lease}
-    terms = {"task_data": {"a": "b"}, "priority": "low", "risk": {"scope": 1}, "title": "T"}
-    terms |= {"timeout_seconds": 9, "retry_on_failure": True, "max_retries": 1, "task_type": "t"}
-    task = terms | {"task_id": "new", "agent_type": "test", "ask_model": True}
+    task = terms | {"task_id": "fresh", "agent_type": "test", "ask_model": True}
     kind = {"name": "N", "description": "d", "capabilities": ["a"]}
     evidence = {"text": "t", "steps": ["s"], "action_id": "a", "url": "u", "passed": True}
     plan = {"steps": ["a"], "estimated_cost": 1, "estimated_seconds": 1, "risks": ["r"]}
     world.bodies |= {
         "agent_types.define": kind | {"type_id": "new"},
         "agent_types.change": kind,
-        "agents.invoke": terms | {"mode": "async"},
+        "agents.invoke": done,
         "tasks.submit": task,
         "tasks.submit_many": {"tasks": [task]},
         "tasks.cancel": {"reason": "r"},
