@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from django.conf import settings
+from django.db import connection
 from django.db.models import Count, Q
 from django.utils import timezone
 
@@ -45,7 +46,9 @@ def position(task: Task) -> int:
 
 
 def length(line: str) -> int:
-    return Task.objects.filter(line=line).count()
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT COUNT(*) FROM scheduling_task WHERE line = %s", [line])
+        return int(cursor.fetchone()[0])
 
 
 def _ranked_up_to(limit: int, now: datetime) -> Q:

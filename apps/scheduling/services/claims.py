@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from django.db.models import Q
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.agents import selectors as agents
 from apps.agents.models import Agent
 from apps.core import db, rows
@@ -22,6 +23,7 @@ MAX_CLAIMED = 100
 _HELD = Lookup(Task, "holder_id = %s ORDER BY id")
 _PRESENCE = Lookup(Presence, "agent_id = %s")
 _LOCK_AGENT = Lookup(Agent, "id = %s", lock=True)
+_PERSON = Lookup(User, "id = %s")
 _HALTS = Lookup(Halt, "agent_id IN ('', %s)")
 
 
@@ -49,7 +51,7 @@ def claim(
         fresh = {t.pk: selectors.settled(t) for t in sorted(due, key=lambda t: str(t.run_id))}
         tasks = [fresh[task.pk] for task in due if fresh[task.pk].is_open]
         for task in tasks:
-            _start(task, actor, key)
+            _start(task, agent, actor, key)
         _note_presence(agent, until, was_served=bool(tasks))
     return tasks
 
@@ -65,20 +67,20 @@ def lines_of(agent: Agent) -> list[str]:
     return [type_line(agent.type), agent_line(agent.pk)]
 
 
-def _start(task: Task, agent: Caller, key: str) -> None:
+def _start(task: Task, agent: Agent, actor: Caller, key: str) -> None:
     if task.run:
-        attempts.another(task.run, agent)
+        attempts.another(task.run, actor)
     else:
-        task.run = _first_run(task, agent)
+        task.run = _first_run(task, agent, actor)
     now, seconds = timezone.now(), task.timeout_seconds
     states.move(
         task,
         "started",
-        agent,
+        actor,
         Status.RUNNING,
         {"attempt": task.run.attempt},
-        holder_id=agent.name,
-        agent_id=agent.name,
+        holder_id=agent.pk,
+        agent_id=agent.pk,
         run_id=task.run.pk,
         attempts=task.run.attempt,
         claim_key=key,
@@ -87,12 +89,13 @@ def _start(task: Task, agent: Caller, key: str) -> None:
     )
 
 
-def _first_run(task: Task, agent: Caller) -> Run:
+def _first_run(task: Task, agent: Agent, actor: Caller) -> Run:
     band = task.score.band
     run = attempts.first(
-        agent,
+        actor,
+        agent=agent,
+        owner=_PERSON.all(task.owner_id)[0],
         task_id=task.task_id,
-        owner_id=task.owner_id,
         title=task.title,
         task_type=task.task_type,
         level_cap=band.level_cap,

@@ -1,48 +1,62 @@
 """Giving queued tasks to online agents. An offer holds a slot until a claim collects it."""
 
 import heapq
+import json
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db import connection
 from django.utils import timezone
 
-from apps.agents.models import Agent
 from apps.core import db
 from apps.core.access import SYSTEM
-from apps.runs.models import Halt
 from apps.scheduling import queues, selectors
 from apps.scheduling.models import Presence, Stage, Status, Task, type_line
 from apps.scheduling.services import states
 
 OFFER = timedelta(seconds=5)
 
+# By hand, since the ORM took longer to build it than the rest of a submission takes. Of two
+# agents with the same load, the one that is asking starts sooner.
+_FREE = """
+    SELECT load, id, slots, task_types FROM (
+        SELECT a.id, a.max_concurrent_tasks AS slots, a.task_types, p.served_at,
+            COALESCE(p.waiting_until > %s, FALSE) AS is_waiting,
+            (SELECT COUNT(*) FROM scheduling_task t WHERE t.holder_id = a.id) AS load
+        FROM agents_agent a JOIN scheduling_presence p ON p.agent_id = a.id
+        WHERE a.type = %s AND a.is_active AND NOT p.missed_offer
+            AND NOT EXISTS (SELECT 1 FROM runs_halt h WHERE h.agent_id IN ('', a.id))
+    ) AS present
+    WHERE (is_waiting OR load > 0) AND load < slots
+    ORDER BY load, is_waiting DESC, served_at
+"""
+
+
+@dataclass(order=True)
+class _Free:
+    load: int
+    turn: int
+    agent_id: str
+    slots: int
+    task_types: list[str]
+
 
 def dispatch(type_id: str, *, most: int, agent_id: str | None = None, line: str = "") -> list[Task]:
     """Offer the head of the type's queue, or of one agent's. The caller holds the type's lock."""
-    free = _with_free_slots(type_id)
-    rows = (free.filter(pk=agent_id) if agent_id else free).values_list(
-        "load", "is_waiting", "presence__served_at", "pk", "max_concurrent_tasks", "task_types"
-    )
-    # Of two with the same load, the one that is asking starts sooner.
-    agents: list[tuple[Any, ...]] = [
-        (load, not is_waiting, *rest) for load, is_waiting, *rest in rows
-    ]
-    heapq.heapify(agents)
+    agents = [agent for agent in _with_free_slots(type_id) if agent_id in (None, agent.agent_id)]
     offered: list[Task] = []
     while agents and len(offered) < most:
-        load, is_silent, served_at, agent, slots, task_types = heapq.heappop(agents)
-        if not (next_up := queues.heads([line or type_line(type_id)], 1, task_types)):
-            if task_types:
+        agent = heapq.heappop(agents)
+        if not (next_up := queues.heads([line or type_line(type_id)], 1, agent.task_types)):
+            if agent.task_types:
                 continue
             break
         if (task := selectors.settled(next_up[0])).line:
-            changes = {"holder_id": agent, "agent_id": agent, "due_at": timezone.now() + OFFER}
-            states.move(task, "offered", SYSTEM, Status.RUNNING, stage=Stage.OFFERED, **changes)
+            _offer(task, agent.agent_id)
             offered.append(task)
-            load += 1
-        if load < slots:
-            heapq.heappush(agents, (load, is_silent, served_at, agent, slots, task_types))
+            agent.load += 1
+        if agent.load < agent.slots:
+            heapq.heappush(agents, agent)
     return offered
 
 
@@ -61,19 +75,30 @@ def serve_the_waiting() -> None:
     """For when the hint that a task had joined a queue was lost."""
     waiting = Presence.objects.filter(waiting_until__gt=timezone.now())
     for type_id in waiting.values_list("agent__type", flat=True).distinct():
-        if queues.heads([type_line(type_id)], 1) and _with_free_slots(type_id).exists():
+        if queues.heads([type_line(type_id)], 1) and _with_free_slots(type_id):
             with db.atomic():
                 selectors.lock_type(type_id)
                 dispatch(type_id, most=100)
 
 
-def _with_free_slots(type_id: str) -> QuerySet[Any]:
-    halted = Halt.objects.filter(Q(agent_id="") | Q(agent_id=OuterRef("pk")))
-    present = Agent.objects.filter(
-        ~Exists(halted), type=type_id, is_active=True, presence__missed_offer=False
+def _offer(task: Task, agent_id: str) -> None:
+    states.move(
+        task,
+        "offered",
+        SYSTEM,
+        Status.RUNNING,
+        stage=Stage.OFFERED,
+        holder_id=agent_id,
+        agent_id=agent_id,
+        due_at=timezone.now() + OFFER,
     )
-    is_waiting = Q(
-        presence__waiting_until__isnull=False, presence__waiting_until__gt=timezone.now()
-    )
-    counted = present.annotate(load=Count("held"), is_waiting=is_waiting).order_by()
-    return counted.filter(Q(is_waiting=True) | Q(load__gt=0), load__lt=F("max_concurrent_tasks"))
+
+
+def _with_free_slots(type_id: str) -> list[_Free]:
+    """The type's online agents, least loaded first."""
+    with connection.cursor() as cursor:
+        cursor.execute(_FREE, [connection.ops.adapt_datetimefield_value(timezone.now()), type_id])
+        return [
+            _Free(load, turn, agent_id, slots, json.loads(task_types))
+            for turn, (load, agent_id, slots, task_types) in enumerate(cursor.fetchall())
+        ]
