@@ -18,7 +18,7 @@ from apps.core.errors import Unavailable
 from apps.core.failures import error_response
 from apps.runs.services import attempts
 from apps.scheduling import built_in
-from wishub import background
+from wishub import background, startup
 from wishub.asgi import application
 
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -98,7 +98,8 @@ def serve(listener: Listener, *, when_ready: Callable[[], None]) -> None:
         connection.close()
 
     # Loads every view now, so that the first caller does not wait for it.
-    get_resolver().reverse_dict  # noqa: B018
+    with startup.loading():
+        get_resolver().reverse_dict  # noqa: B018
     built_in.publish()
     attempts.forgive_outage()
     background.follow_changes()

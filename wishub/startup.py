@@ -1,6 +1,7 @@
 """Brings Django and the database up for the commands that work on a hub's own data."""
 
 import fcntl
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +15,22 @@ from django.db.migrations.executor import MigrationExecutor
 _MIGRATION_LOCK = 0x57697348
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """What is loaded in here lives for ever, so the collector need never scan it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def start() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "wishub.settings"
-    django.setup()
-    import wishub.celery  # noqa: F401
+    with loading():
+        django.setup()
+        import wishub.celery  # noqa: F401
 
     with _alone():
         executor = MigrationExecutor(connection)
