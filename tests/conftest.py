@@ -1,4 +1,5 @@
 import fcntl
+import gc
 import os
 import shutil
 import subprocess
@@ -21,6 +22,16 @@ NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31", "skills@1.
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The slowest first, so that no worker is left with one when the others have finished."""
+    items.sort(key=lambda item: "make_hub" not in item.fixturenames)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -1,11 +1,15 @@
 """The real settings, on a scratch folder and the deployment that WISHUB_TEST_DEPLOYMENT names."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
 
 from tests.support import parts
+
+# The default of 700 has the collector scan the loaded libraries over and over.
+gc.set_threshold(50_000)
 
 _scratch = tempfile.mkdtemp(prefix="wishub-test-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)

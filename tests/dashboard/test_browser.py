@@ -31,6 +31,7 @@ def test_the_inbox_by_keyboard(own_hub, page, sign_in):
         expect(page.locator("#connection")).to_have_text("Live")
         # Keys are ignored for a moment after a request appears.
         page.wait_for_timeout(500)
+        expect(page.locator("form.request button[name=decision]:disabled")).to_have_count(0)
         page.keyboard.press(key)
 
     press("j", on="delete_file")

@@ -7,8 +7,10 @@ from tests.search.endpoint import serving
 
 
 @pytest.fixture
-def endpoint(settings):
+def endpoint(settings, monkeypatch):
     """A stand-in that this process takes for its embeddings endpoint."""
+    # On a busy machine it could miss the real deadline. Tests of the deadline set their own.
+    monkeypatch.setattr(embeddings, "QUERY_SECONDS", 30)
     with serving() as stand_in:
         settings.WISHUB_EMBEDDINGS_URL = stand_in.url
         settings.WISHUB_EMBEDDINGS_MODEL, settings.WISHUB_EMBEDDINGS_KEY = "small", "the-key"

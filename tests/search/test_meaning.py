@@ -1,3 +1,5 @@
+import fcntl
+
 import pytest
 
 from apps.core.access import SYSTEM
@@ -173,9 +175,19 @@ def test_a_running_hub_embeds_in_the_background(make_hub):
         assert eventually(lambda: names(hub.admin, "账单")) == ["charge"]
 
 
+@pytest.fixture
+def models_folder(monkeypatch, pytestconfig):
+    """Held by one run at a time, so that none finds another's download half done."""
+    folder = pytestconfig.rootpath / ".cache" / "models"
+    folder.mkdir(parents=True, exist_ok=True)
+    monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(folder))
+    with open(folder / "download.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 @pytest.mark.needs("embeddings")
-def test_a_real_model_finds_what_shares_no_word(admin, settings, monkeypatch, pytestconfig):
-    monkeypatch.setenv("FASTEMBED_CACHE_PATH", str(pytestconfig.rootpath / ".cache" / "models"))
+def test_a_real_model_finds_what_shares_no_word(admin, settings, monkeypatch, models_folder):
     monkeypatch.setattr(embeddings, "QUERY_SECONDS", 60)
     settings.WISHUB_EMBEDDINGS_MODEL = parts.EMBEDDINGS
     publish(admin, "Car repair", "Fixes the engine of an automobile.", name="garage")

@@ -1,13 +1,17 @@
 """A real hub in processes of its own: `wishub serve` and, in production, `wishub worker`."""
 
+import atexit
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import uuid
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -23,7 +27,10 @@ PASSWORD = "correct-horse-battery"
 
 
 def free_port():
+    """Left in TIME_WAIT, so for a minute the system gives it only to a server that names it."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
+        with socket.create_connection(probe.getsockname()):
+            probe.accept()[0].close()
         return probe.getsockname()[1]
 
 
@@ -33,6 +40,17 @@ def in_postgres(sql, *values):
         cursor = connection.cursor()
         cursor.execute(sql, values)
         return cursor.fetchall() if cursor.description else None
+
+
+@cache
+def _template(production):
+    """A hub that the real command has migrated and given an admin, for others to copy."""
+    folder = tempfile.mkdtemp(prefix="wishub-template-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    hub = Hub(Path(folder), production=production)
+    atexit.register(hub.close)
+    hub._add_admin_by_command()
+    return hub
 
 
 class Hub:
@@ -50,6 +68,7 @@ class Hub:
             in_postgres(f"CREATE DATABASE {self.database}")
             address = urlsplit(parts.POSTGRES)._replace(path=self.database)
             self.env |= {"WISHUB_DATABASE_URL": address.geturl(), "WISHUB_REDIS_URL": parts.REDIS}
+        self._usual_storage = self._storage()
         self.env |= environment
         self.server = self.worker = None
         self._processes = []
@@ -72,6 +91,22 @@ class Hub:
             return cursor.fetchall() if cursor.description else None
 
     def add_admin(self):
+        """Copies a template, unless this hub has been used or keeps its data in another way."""
+        data = self.folder / "data"
+        if data.exists() or self._processes or self._storage() != self._usual_storage:
+            self._add_admin_by_command()
+            return
+        template = _template(self.production)
+        shutil.copytree(template.folder / "data", data)
+        if self.production:
+            in_postgres(f"DROP DATABASE {self.database}")
+            in_postgres(f"CREATE DATABASE {self.database} TEMPLATE {template.database}")
+        self.admin = self.api(template.admin.key, "admin")
+
+    def _storage(self):
+        return [self.env.get(f"WISHUB_{n}") for n in ("DATA_DIR", "DATABASE_URL", "SECRET_KEY")]
+
+    def _add_admin_by_command(self):
         arguments = ["user", "add", "admin", "--role", "admin", "--password-stdin", "--json"]
         added = self.command(*arguments, stdin=PASSWORD)
         assert added.returncode == 0, added.stderr

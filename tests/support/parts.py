@@ -7,8 +7,10 @@ POSTGRES = os.environ.get("WISHUB_TEST_POSTGRES_URL", "")
 REDIS = os.environ.get("WISHUB_TEST_REDIS_URL", "")
 EMBEDDINGS = os.environ.get("WISHUB_TEST_EMBEDDINGS_MODEL", "")
 PRODUCTION = os.environ.get("WISHUB_TEST_DEPLOYMENT", "embedded") == "production"
+# The headless shell opens a page with a fraction of the whole browser's work.
+_BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 CHROMIUM = os.environ.get("WISHUB_TEST_CHROMIUM") or next(
-    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
+    filter(None, map(shutil.which, _BROWSERS)), ""
 )
 
 if PRODUCTION and not (POSTGRES and REDIS):
