@@ -8,7 +8,7 @@ demo: .venv/run.stamp
 
 # DEPLOYMENT=production runs the same tests on PostgreSQL and Redis; see docs/development.md.
 test: .venv/dev.stamp
-	WISHUB_TEST_DEPLOYMENT=$(or $(DEPLOYMENT),embedded) $(BIN)/pytest -n 2 $(ARGS)
+	WISHUB_TEST_DEPLOYMENT=$(or $(DEPLOYMENT),embedded) $(BIN)/pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .
@@ -42,5 +42,6 @@ $(BIN)/python:
 	@touch $@
 
 .venv/dev.stamp: pyproject.toml requirements.lock | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python .venv --constraint requirements.lock --editable '.[dev]'
 	@touch .venv/run.stamp $@
