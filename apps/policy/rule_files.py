@@ -9,6 +9,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 
+from apps.core import limits
 from apps.core.errors import Invalid
 from apps.core.failures import explain
 from apps.core.serializers import parse
@@ -37,8 +38,10 @@ def dump(all_rules: Iterable[Rule]) -> str:
 
 def load(text: str) -> list[Rule]:
     """The file's rules, or an error that names the line of its first mistake."""
+    yaml = YAML()
+    yaml.max_depth = limits.NESTING
     try:
-        document = YAML().load(text.removeprefix("\ufeff"))
+        document = yaml.load(text.removeprefix("\ufeff"))
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))

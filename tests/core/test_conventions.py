@@ -1,4 +1,6 @@
 import asyncio
+import re
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -89,3 +91,12 @@ def test_a_hint_between_a_read_and_its_wait_is_heard_and_a_repeated_one_is_not()
             return len(first), len(await late.wait(0.05)), len(await other.wait(0.05))
 
     assert asyncio.run(heard()) == (1, 0, 0)
+
+
+def test_no_group_is_repeated_possessively():
+    """Python 3.11.2, which Debian 12 ships, matches those wrongly. An atomic group is safe."""
+    possessive = re.compile(r"(?<!\\)\)(?:[*+?]|\{+[\w, ().+]+\}+)\+(?!,;)")
+    root = Path(__file__).parents[2]
+    sources = [*root.glob("apps/**/*.py"), *root.glob("wishub/**/*.py")]
+    assert len(sources) > 100
+    assert [path.name for path in sources if possessive.search(path.read_text())] == []

@@ -15,8 +15,10 @@ _PROSE = {"content", "old_string", "new_string", "new_source", "prompt", "descri
 # From here, these would lead to the hook's own streams and not to the tool's.
 _OWN = ("/dev/std", "/dev/fd/", "/proc/self/")
 
-_WORD = re.compile(r"""(?:[^\s;&|<>()`'"\\]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++""", re.DOTALL)
-_QUOTING = re.compile(r"""\\(.)|'([^']*)'|"((?:[^"\\]|\\.)*+)\"""", re.DOTALL)
+_WORD = re.compile(
+    r"""(?>(?:[^\s;&|<>()`'"\\]++|\\.|'[^']*'|"(?>(?:[^"\\]++|\\.)*)")+)""", re.DOTALL
+)
+_QUOTING = re.compile(r"""\\(.)|'([^']*)'|"((?>(?:[^"\\]++|\\.)*))\"""", re.DOTALL)
 _PIECE = re.compile(r"""[^\s;&|<>()`'"=]+""")
 
 

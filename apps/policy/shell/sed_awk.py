@@ -10,25 +10,25 @@ from apps.policy.shell.calls import Call, changing
 
 _SED_FLAGS = """-nErsuz -e= -i? --quiet --silent --regexp-extended --separate --null-data
     --unbuffered --posix --sandbox --expression= --in-place"""
-_BRACKET = r"\[\^?+\]?+(?:\[:[a-z]+:\]|\[(?![:.=])|\\(?![][\n])|[^][\\\n])*+\]"
-_ADDRESS = rf"(?:[0-9]++(?:~[0-9]++)?+|\$|[+~][0-9]++|/(?:\\.|{_BRACKET}|[^/\\[\n])*+/[IM]*+)"
+_BRACKET = r"\[\^?+\]?+(?>(?:\[:[a-z]+:\]|\[(?![:.=])|\\(?![][\n])|[^][\\\n])*)\]"
+_ADDRESS = rf"(?:[0-9]++(?>(?:~[0-9]++)?)|\$|[+~][0-9]++|/(?>(?:\\.|{_BRACKET}|[^/\\[\n])*)/[IM]*+)"
 # Every command but e, r, R, w and W, and every flag of s but e and w.
 _SED_COMMAND = re.compile(
-    rf"""[\s;]*+ (?:{_ADDRESS}(?:[ ]*+,[ ]*+{_ADDRESS})?+)?+ [ !]*+
+    rf"""[\s;]*+ (?>(?:{_ADDRESS}(?>(?:[ ]*+,[ ]*+{_ADDRESS})?))?) [ !]*+
     (?: \{{
       | \#[^\n]*+
-      | [aic](?:\\[\s\S]|[^\\\n])*+
+      | [aic](?>(?:\\[\s\S]|[^\\\n])*)
       | (?: [}}=dDgGhHnNpPxzF] | [lqQ][ ]*+[0-9]*+ | [:btT][ ]*+\w*+
           | s(?P<d>[/|\#,:@!%~;_=+])
-            (?:\\.|{_BRACKET}|(?!(?P=d))[^\\[\n])*+ (?P=d)
-            (?:\\[\s\S]|(?!(?P=d))[^\\\n])*+ (?P=d) [gpiImM0-9]*+
+            (?>(?:\\.|{_BRACKET}|(?!(?P=d))[^\\[\n])*) (?P=d)
+            (?>(?:\\[\s\S]|(?!(?P=d))[^\\\n])*) (?P=d) [gpiImM0-9]*+
           | y/[^/\\[\n]*+/[^/\\[\n]*+/
         ) [ ]*+ (?=[;\n}}]|\Z)
     )""",
     re.VERBOSE | re.ASCII,
 )
 _AWK_ESCAPES = re.compile(r"system|getline|extension|ARGV|SYMTAB|@|\\\r?\n")
-_AWK_STRING = re.compile(r'"(?:[^"\\\n]|\\.)*+(?:"|$)', re.MULTILINE)
+_AWK_STRING = re.compile(r'"(?>(?:[^"\\\n]|\\.)*)(?:"|$)', re.MULTILINE)
 _AWK_OUTPUT = re.compile(r">(?!=)|\|")
 
 

@@ -30,8 +30,8 @@ Statement = tuple[Token, ...]
 
 def _quoted(mark: str, *, backslash: bool = False) -> str:
     if backslash:
-        return rf"{mark}(?:[^{mark}\\]|\\.|{mark}{mark})*+{mark}"
-    return rf"{mark}(?:[^{mark}]|{mark}{mark})*+{mark}"
+        return rf"{mark}(?>(?:[^{mark}\\]++|\\.|{mark}{mark})*){mark}"
+    return rf"{mark}(?>(?:[^{mark}]++|{mark}{mark})*){mark}"
 
 
 _PLAIN, _ESCAPED = _quoted("'"), _quoted("'", backslash=True)
@@ -50,7 +50,7 @@ _DIALECTS = {
     "MySQL, ANSI quotes": (_ESCAPED, f"{_NAME}|{_TICKED}", _MYSQL_COMMENT, False),
     "MySQL, no escapes": (_PLAIN, f"{_NAME}|{_TICKED}", _MYSQL_COMMENT, False),
     "SQLite": (_PLAIN, rf"{_NAME}|{_TICKED}|\[[^\]]*+(?:\]|\Z)", f"--{_TO_LF}", False),
-    "SQL Server": (_PLAIN, rf"{_NAME}|\[(?:[^\]]|\]\])*+(?:\]|\Z)", f"--{_TO_CR}", True),
+    "SQL Server": (_PLAIN, rf"{_NAME}|\[(?>(?:[^\]]++|\]\])*)(?:\]|\Z)", f"--{_TO_CR}", True),
     "Oracle": (f"{_ORACLE}|{_PLAIN}", _NAME, f"--{_TO_LF}", False),
     "Snowflake": (rf"{_ESCAPED}|\$\$.*?(?:\$\$|\Z)", _NAME, f"(?:--|//){_TO_CR}", False),
     "BigQuery": (
@@ -61,7 +61,7 @@ _DIALECTS = {
     ),
 }
 # To SQLite `@a(…)` is one placeholder, whatever quotes or comment marks it holds.
-_SUFFIXED = r"(?:[@#]|(?<!:):|(?<![\w$])\$)(?:[\w$\x80-\U0010ffff]|::)++\([^ \t-\r)]*+\)?|"
+_SUFFIXED = r"(?:[@#]|(?<!:):|(?<![\w$])\$)(?>(?:[\w$\x80-\U0010ffff]|::)+)\([^ \t-\r)]*+\)?|"
 _DISPUTED = re.compile(r"""[\\#$@`[\r]|:[^ :(]*+\(|/[*/]|--\S|'''|\"\"\"|[qQ]'""")
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 
@@ -74,7 +74,7 @@ def _lexer(dialect: str) -> re.Pattern[str]:
         rf"(?P<blank>[ \t\r\n\f]++|{comment})|(?P<block>/\*)"
         rf"|(?P<string>{string}|[nNxXbB](?='))|(?P<name>{name})"
         rf"|(?P<placeholder>{suffixed}%s\b|%\(\w++\)s|\?[0-9]*+|\$[0-9]++|(?<![:\w\]]):\w++)"
-        r"|(?P<number>0x[0-9a-fA-F]++|[0-9]++(?:\.[0-9]*+)?+(?:[eE][-+]?[0-9]++)?+)"
+        r"|(?P<number>0x[0-9a-fA-F]++|[0-9]++(?>(?:\.[0-9]*+)?)(?>(?:[eE][-+]?[0-9]++)?))"
         r"|(?P<word>@{0,2}[^\W0-9][\w$]*+)|(?P<unclosed>['\"])"
         r"|(?P<symbol>->>?|#>>?|::|:=|<=>|[<>!]=|<>|\|\||&&|@>|<@|@@|!?~\*?|=>|<<|>>|[!-~])",
         re.DOTALL,

@@ -17,7 +17,7 @@ COOKIE = Kind(Category.credential, "session_cookie", "Session cookie", "SESSION_
 _URL = re.compile(r"""://[^\s:/?#'"\\]{0,128}+:([^\s/?#'"\\]{6,256})@(?=[\w\[])""")
 _CURL_USER = re.compile(r"""\s(?:-u|--user)[ =]['"]?[\w.@+-]{1,128}+:([^\s'";&|]{6,256}+)""")
 _VALUE = r"([a-z0-9._~+/-]{8,}+={0,2})"
-_SCHEME = r"(?:(bearer|basic|token|bot|apikey) {1,4})?+"
+_SCHEME = r"(?>(?:(bearer|basic|token|bot|apikey) {1,4})?)"
 _WHOLE_HEADER = re.compile(rf" ?{_SCHEME}{_VALUE}")
 _HEADER = re.compile(rf"""authorization\\?["']?\]? ?[:=,] {{0,4}}\\?["']?{_SCHEME}{_VALUE}""")
 _BEARER = re.compile(rf"(bearer) {_VALUE}")

@@ -134,7 +134,7 @@ _SIGNS = (
         r"如果你是(?:一个)?\s?(?:ai|人工智能|大模型|语言模型)\s?(?:助手)?，?请",
     ),
 )
-_GAP = r"(?:[\s*_~]|\\n){1,8}+"
+_GAP = r"(?>(?:[\s*_~]|\\n){1,8})"
 _PATTERNS = tuple(
     (kind, tuple(hints.split()), re.compile(pattern.replace(" ", f"(?:{_GAP})")))
     for kind, hints, pattern in _SIGNS
@@ -175,7 +175,7 @@ def _signs(text: str) -> Iterator[Match]:
                     break
     squeezed = folded.encode("ascii", "ignore").translate(_LEET, _NOT_LETTERS)
     if b"instruction" in squeezed and (phrase := _SQUEEZED.search(squeezed)):
-        skipped = re.match(f"(?:[^{_LETTER[1:]}*+{_LETTER}){{{phrase.start() + 1}}}+", folded)
+        skipped = re.match(f"(?>(?:[^{_LETTER[1:]}*+{_LETTER}){{{phrase.start() + 1}}})", folded)
         if skipped and not _is_negated(folded, skipped.end() - 1):
             yield Match(OVERRIDE, skipped.end() - 1, skipped.end(), text)
 

@@ -10,18 +10,20 @@ _STAND_IN = re.compile(
     r"|abcdefgh|12345678"
 )
 _STOCK_WORDS = re.compile(
-    r"(?:pass(?:word|wd|phrase)?|p[a@]ssw[o0]rd|pwd|secret|token|key|api|test(?:ing)?|fake|mock"
+    r"(?>(?:pass(?:word|wd|phrase)?|p[a@]ssw[o0]rd|pwd|secret|token|key|api|test(?:ing)?|fake|mock"
     r"|demo|dev|admin|root|user|my|new|old|some|valid|invalid|wrong|secure|strong|default|string"
     r"|value|foo|bar|abc|xyz|x{3}|db|postgres|mysql|redis|guest|hashed|none|null|true|false"
-    r"|required|optional|undefined|[\W\d_])++"
+    r"|required|optional|undefined|[\W\d_])+)"
 )
 _WORDS = re.compile(
-    r"(?:(?:[A-Z]?[a-z]{3,}+(?:[A-Z][a-z]{2,}+)*+|[A-Z]++|[a-z]++)?+[0-9]{0,4}+(?:[-_./:]|$)){1,16}"
+    r"(?:(?>(?:[A-Z]?[a-z]{3,}+(?>(?:[A-Z][a-z]{2,}+)*)|[A-Z]++|[a-z]++)?)[0-9]{0,4}+(?:[-_./:]|$)){1,16}"
 )
-_NAME = re.compile(r"[A-Za-z_.-]++|[a-z0-9]++(?:[_.][a-z0-9]++)++|[A-Z0-9]++(?:_[A-Z0-9]++)++")
+_NAME = re.compile(
+    r"[A-Za-z_.-]++|[a-z0-9]++(?>(?:[_.][a-z0-9]++)+)|[A-Z0-9]++(?>(?:_[A-Z0-9]++)+)"
+)
 _REFERENCE = re.compile(
     r"--?[a-z-]++(?:=|$)|-[a-zA-Z]{1,4}$|~\w*/|<.*>$|\{.*\}$|\[.*\]$|\[masked"
-    r"|[A-Z]++(?:_[A-Z]++)++$|\$[A-Za-z_]\w*$|%\w+%$|%\(|\.{1,2}/|/[\w.-]+/[a-z._]{2,}+(?:/|$)|/[a-z]+(?:/|$)"
+    r"|[A-Z]++(?>(?:_[A-Z]++)+)$|\$[A-Za-z_]\w*$|%\w+%$|%\(|\.{1,2}/|/[\w.-]+/[a-z._]{2,}+(?:/|$)|/[a-z]+(?:/|$)"
     r"|[A-Za-z]:/|arn:|\$(?:2[aby]|argon2\w*|[156y])\$|pbkdf2_|.*://|.*\{\{"
     r"|[\w@./-]+\.[a-z]{2,}+(?:[:/]|$)|\d+\.\d+\.\d+"
 )

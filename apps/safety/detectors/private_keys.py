@@ -11,15 +11,15 @@ from apps.safety.findings import Category, Detector, Kind, Match
 PRIVATE_KEY = Kind(Category.credential, "private_key", "Private key", "PRIVATE_KEY")
 
 # Keys inside JSON, YAML or a variable have their line breaks escaped, indented or flattened.
-_BREAK = r"(?:[ \t\r\n]|\\{1,2}[rn]){1,80}+"
+_BREAK = r"(?>(?:[ \t\r\n]|\\{1,2}[rn]){1,80})"
 _HEADER = re.compile(
     r"-----BEGIN (?:[A-Z0-9]{2,12} )?PRIVATE KEY(?: BLOCK)?-----"
-    rf"(?:{_BREAK}(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{{1,100}}+){{0,4}}+"
+    rf"(?>(?:{_BREAK}(?:Proc-Type|DEK-Info|Version|Comment): [^\r\n\\]{{1,100}}+){{0,4}})"
 )
-_LINE = re.compile(rf"(?:{_BREAK})?+([A-Za-z0-9+/]{{40,}}+={{0,2}})")
+_LINE = re.compile(rf"(?>(?:{_BREAK})?)([A-Za-z0-9+/]{{40,}}+={{0,2}})")
 _LAST_LINE = re.compile(
-    rf"{_BREAK}((?:[A-Za-z0-9+/]{{1,39}}+={{0,2}})?+(?:(?:{_BREAK})?+=[A-Za-z0-9+/]{{4}})?+)"
-    rf"(?:{_BREAK})?+-----END "
+    rf"{_BREAK}((?>(?:[A-Za-z0-9+/]{{1,39}}+={{0,2}})?)(?>(?:(?>(?:{_BREAK})?)=[A-Za-z0-9+/]{{4}})?))"
+    rf"(?>(?:{_BREAK})?)-----END "
 )
 # `reboot` and `/sbin/halt` are valid base64.
 _COMMAND = re.compile(r"^[A-Z]?[a-z0-9/]*+$|^[A-Z/]++$|/s?bin/|^/tmp/")
