@@ -203,9 +203,14 @@ class _Request:
     def _send(
         self, messages: list[Message], hear: Callable[[str], None], **more: Any
     ) -> chat_wire.Received:
-        body = {"model": self._model, "messages": messages} | more
-        body["stream_options"] = {"include_usage": True}
-        return chat_wire.send(payloads.storable(body), hear, self.usage)
+        body = payloads.storable({"model": self._model, "messages": messages} | more)
+        counted = body | {"stream_options": {"include_usage": True}}
+        try:
+            return chat_wire.send(counted, hear, self.usage)
+        except chat_wire.Failure as failure:
+            if failure.status not in (400, 422) or "stream_options" not in str(failure):
+                raise
+        return chat_wire.send(body, hear, self.usage)
 
 
 def _refuses(failure: chat_wire.Failure, feature: str) -> bool:

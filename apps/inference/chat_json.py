@@ -12,11 +12,20 @@ from apps.inference.chat_types import Call, Malformed, Message, Reply, Tool
 
 _WRAPPED = re.compile(r"(?:<think>.*?</think>)?\s*(?:```(?:json)?)?(.*?)(?:```)?", re.DOTALL)
 _TEXT = {"type": "string"}
+# A small model copies the form of its earlier replies, so answering is one more tool.
+_ANSWER = Tool(
+    "final_answer",
+    "Give the user your answer, which ends the task.",
+    {"type": "object", "properties": {"answer": _TEXT}, "required": ["answer"]},
+)
 _HOW = """\
-Each of your replies is one JSON object. To call a tool, reply:
-{"thought": "why, in one sentence", "action": {"tool": "NAME", "arguments": {…}}}
-You are then given its result. When you have the final answer, reply:
-{"thought": "why, in one sentence", "action": {"answer": "the answer"}}"""
+Each of your replies is one JSON object that calls one tool:
+{"thought": "why, in one sentence", "action": {"tool": "NAME", "arguments": {…}}}"""
+# Without it, a small model that has the answer goes on calling tools.
+_REMINDER = """\
+The task was: "{}"
+In "thought", write a sentence on what this result tells you. If it answers the task, or the task \
+is done, call final_answer."""
 
 
 def parse(text: str) -> Any:
@@ -41,21 +50,20 @@ def fitting(text: str, schema: dict[str, Any]) -> Any:
 
 
 def action_schema(tools: Sequence[Tool]) -> dict[str, Any]:
-    calls = [record(tool={"const": tool.name}, arguments=_embeddable(tool)) for tool in tools]
-    return record(
-        thought=_TEXT | {"maxLength": 400}, action={"anyOf": [*calls, record(answer=_TEXT)]}
-    )
+    calls = [record(tool={"const": t.name}, arguments=_embeddable(t)) for t in (*tools, _ANSWER)]
+    return record(thought=_TEXT | {"maxLength": 400}, action={"anyOf": calls})
 
 
 def action_in(text: str, new_id: Callable[[], str]) -> Reply:
     """Whether the tool exists and takes these arguments is for the caller to say, as natively."""
     value = parse(text)
     match value:
-        case {"action": {"tool": str(name), "arguments": dict(arguments)}}:
-            return Reply(str(value.get("thought") or ""), [Call(new_id(), name, arguments)])
-        case {"action": {"answer": str(answer)}} if answer.strip():
-            return Reply(answer)
-    raise Malformed("has neither a tool with its arguments nor an answer under `action`")
+        case {"action": {"tool": _ANSWER.name, "arguments": {"answer": str(answer)}}}:
+            if answer.strip():
+                return Reply(answer)
+        case {"action": {"tool": str(name), "arguments": dict(given)}} if name != _ANSWER.name:
+            return Reply(str(value.get("thought") or ""), [Call(new_id(), name, given)])
+    raise Malformed("has no `action` with a tool and its arguments")
 
 
 def thoughts_to(hear: Callable[[str], None]) -> Callable[[str], None]:
@@ -95,11 +103,15 @@ def plain(messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message]:
                 action = {"tool": name, "arguments": json.loads(call["function"]["arguments"])}
                 turns.append((role, _dumps({"thought": text, "action": action})))
         elif role == "assistant" and tools:
-            turns.append((role, _dumps({"thought": "", "action": {"answer": text}})))
+            action = {"tool": _ANSWER.name, "arguments": {"answer": text}}
+            turns.append((role, _dumps({"thought": "", "action": action})))
         else:
             turns.append((role, text))
     if tools:
-        listed = "\n".join(map(_described, tools))
+        if messages and messages[-1]["role"] == "tool":
+            asked = next((text for role, text in turns if role == "user"), "")
+            turns.append(("user", _REMINDER.format(payloads.shorten(asked, 300))))
+        listed = "\n".join(map(_described, (*tools, _ANSWER)))
         after = next((i for i, (role, _text) in enumerate(turns) if role != "system"), len(turns))
         turns.insert(after, ("system", f"Your tools:\n{listed}\n\n{_HOW}"))
     joined: list[Message] = []

@@ -158,7 +158,7 @@ def _count(usage: Usage, body: dict[str, Any], received: Received) -> None:
 
 
 def _complaint(body: Any) -> str:
-    text = str(body.get("message") or "") if isinstance(body, dict) else str(body or "")
+    text = str((body.get("message") if isinstance(body, dict) else None) or body or "")
     if settings.WISHUB_LLM_KEY:
         text = text.replace(settings.WISHUB_LLM_KEY, "[key]")
     return payloads.shorten(" ".join(storage.hide(text[:10_000]).split()), 300)

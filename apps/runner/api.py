@@ -45,6 +45,6 @@ class RefreshView(View):
 urlpatterns = [
     path("hosted-agent", HostedAgentView.as_view()),
     path("mcp-servers", ServersView.as_view()),
-    path("mcp-servers/<server>", ServerView.as_view()),
-    path("mcp-servers/<server>/refresh", RefreshView.as_view()),
+    path("mcp-servers/<str:server>", ServerView.as_view()),
+    path("mcp-servers/<str:server>/refresh", RefreshView.as_view()),
 ]

@@ -14,6 +14,7 @@ from apps.inference import chat
 from apps.runner import built_in, method, thinking, toolbox, turns, wording
 from apps.runner.hosting import CALLER
 from apps.runner.outcomes import CutOff, Unreachable
+from apps.runner.state import State
 from apps.runner.thinking import GiveUp
 from apps.runner.turns import Lost, Turn, Wait
 from apps.runs import selectors as runs
@@ -41,9 +42,13 @@ def work_on(run_id: UUID) -> None:
 
 class _Loop:
     def __init__(self, turn: Turn, tools: toolbox.Toolbox) -> None:
-        self.turn, self.state, self.tools = turn, turn.state, tools
+        self.turn, self.tools = turn, tools
         self.task = tasks.of_run(turn.run)
         self.band = self.task.score.band
+
+    @property
+    def state(self) -> State:
+        return self.turn.state
 
     def run(self) -> bool:
         """Whether it stopped to wait."""

@@ -54,7 +54,7 @@ def score(pk: int) -> None:
 
 class Dispatcher:
     def __init__(self) -> None:
-        self._sent = TTLCache[Any, bool](10_000, _RESEND_SECONDS)
+        self._sent: TTLCache[Any, bool] = TTLCache(10_000, _RESEND_SECONDS)
         self._has_announced = False
         self._claims_again_at = self._broker_rests_until = 0.0
 

@@ -13,7 +13,7 @@ from apps.runner.turns import Turn
 
 _BATCH_SECONDS = 2
 # A secret that was split over two events would be masked in neither.
-_UP_TO_A_SENTENCE_END = re.compile(r".*(?:[.!?]\s|[。！？])", re.DOTALL)
+_UP_TO_A_SENTENCE_END = re.compile(r".{40,}(?:\D[.!?]\s|[。！？])", re.DOTALL)
 
 
 class GiveUp(Exception):

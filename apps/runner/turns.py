@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -91,7 +92,11 @@ class Turn:
         self.run, self._checkpoint = run, checkpoint
         # Empty in a run that has ended, where only undo calls are left to make.
         self.lease = checkpoint.lease if run.is_open else ""
-        self.state = State(**storage.reveal({}, checkpoint.sealed, context=checkpoint.context))
+
+    @cached_property
+    def state(self) -> State:
+        stored = self._checkpoint
+        return State(**storage.reveal({}, stored.sealed, context=stored.context))
 
     @property
     def holding(self) -> dict[str, Any]:

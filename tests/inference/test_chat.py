@@ -16,6 +16,7 @@ ADD = chat.Tool(
 )
 SUM = {"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"]}
 ADDING = gives({"thought": "I should add.", "action": {"tool": "add", "arguments": {"a": 2}}})
+ANSWERING = gives({"action": {"tool": "final_answer", "arguments": {"answer": "5"}}})
 
 
 @pytest.fixture
@@ -66,10 +67,11 @@ def test_another_model_may_be_named_and_no_other_key_is_sent(model, settings, mo
 
 
 def test_tokens_are_estimated_where_the_server_counts_none(model):
-    model.will(Says("x" * 400, tokens=None))
+    model.will(Fails(422, "stream_options is unknown."), Says("x" * 400, tokens=None))
 
     usage = chat.complete(ASK).usage
 
+    assert "stream_options" not in model.requests[1]
     assert usage.input_tokens > 0
     assert usage.output_tokens == 101
 
@@ -91,7 +93,7 @@ def test_native_calls(model, streams):
     "native", [Fails(400, "No tools here."), Fails(500, "tools need --jinja"), Says("I guess 7.")]
 )
 def test_auto_falls_back_to_json_and_remembers(model, native):
-    model.will(native, ADDING, gives({"thought": "Done.", "action": {"answer": "5"}}))
+    model.will(native, ADDING, ANSWERING)
     pieces = []
 
     reply = chat.complete(ASK, tools=[ADD], on_text=pieces.append)
@@ -105,11 +107,11 @@ def test_auto_falls_back_to_json_and_remembers(model, native):
     assert last["response_format"]["type"] == "json_schema"
     assert [m["role"] for m in last["messages"]] == ["system", "user", "assistant", "user"]
     assert "add(a: integer): Adds numbers." in model.heard()
-    assert "Result of add:\nfive" in model.heard()
+    assert 'Result of add:\nfive\n\nThe task was: "What is 2 + 3?"' in model.heard()
 
 
 def test_an_answer_that_needs_no_tool_does_not_end_native_calls(model):
-    model.will(Says("5"), gives({"action": {"answer": "five"}}), calls("add", a=1))
+    model.will(Says("5"), ANSWERING, calls("add", a=1))
 
     assert chat.complete(ASK, tools=[ADD]).text == "5"
     assert chat.complete(ASK, tools=[ADD]).calls[0].arguments == {"a": 1}

@@ -72,8 +72,9 @@ def test_it_searches_loads_a_skill_runs_a_unit_and_answers(hosted, admin, model,
 def test_it_works_by_json_too(hosted, model, settings):
     settings.WISHUB_LLM_TOOL_CALLS = "json"
     search = {"tool": "search_registry", "arguments": {"query": "logs"}}
+    answer = {"tool": "final_answer", "arguments": {"answer": "I do not know."}}
     model.will(gives({"thought": "Look first.", "action": search}))
-    model.will(gives({"thought": "Nothing there.", "action": {"answer": "I do not know."}}))
+    model.will(gives({"thought": "Nothing there.", "action": answer}))
 
     assert hosted.submit()["result"] == {"answer": "I do not know."}
     assert "Result of search_registry:\nNothing was found" in model.heard()
@@ -85,12 +86,13 @@ def test_it_works_by_json_too(hosted, model, settings):
 
 def test_reasoning_comes_in_whole_sentences_so_that_a_secret_is_masked(hosted, model, monkeypatch):
     monkeypatch.setattr(thinking, "_BATCH_SECONDS", 0)
-    model.will(Says("Done", reasoning=f"First I look. The token is {TOKEN} here. Then I answer."))
+    first = "First I will have a look at what the task is about."
+    model.will(Says("Done", reasoning=f"{first} The token is {TOKEN} here. Then I answer."))
 
     hosted.submit(f"Use {TOKEN}")
 
     said = [event["text"] for event in hosted.events("reasoning")]
-    assert (len(said), said[0], said[2]) == (3, "First I look.", "Then I answer.")
+    assert (len(said), said[0], said[2]) == (3, first, "Then I answer.")
     assert "[masked:" in said[1]
     assert TOKEN in model.heard(0)
     assert TOKEN[8:20] not in str(said) + str(Checkpoint.objects.values().get())
