@@ -73,6 +73,22 @@ def later():
 
 
 @pytest.fixture
+def serve(client, later):
+    """Starts a worker, which is stopped before its client is closed."""
+    serving = {}
+
+    def start(worker):
+        serving[worker] = later(worker.serve)
+        return worker
+
+    yield start
+    for worker, served in serving.items():
+        worker.stop()
+        worker.stop()
+        served.result(30)
+
+
+@pytest.fixture
 def spawn(desk):
     """Starts a program as the desk's agent."""
     processes = []

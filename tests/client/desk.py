@@ -1,5 +1,7 @@
 """The person's side of a test: one new agent, seen and steered through the REST API."""
 
+import uuid
+
 from tests.support.api import eventually
 
 
@@ -8,7 +10,11 @@ class Desk:
         self.workspace = folder / "workspace"
         self.workspace.mkdir(parents=True)
         self._admin = hub.admin
-        self._agent = hub.admin.new_agent(level="confirm", workspaces=[str(self.workspace)])
+        self.type = f"type-{uuid.uuid4().hex[:8]}"
+        self._agent = hub.admin.new_agent(
+            level="confirm", workspaces=[str(self.workspace)], agent_type=self.type
+        )
+        self.agent_id = self._agent.name
         self.url, self.key = hub.url, self._agent.key
         self.environment = {"WISHUB_URL": self.url, "WISHUB_KEY": self.key}
         self.get = hub.admin.get
@@ -31,6 +37,14 @@ class Desk:
     def revoke_key(self):
         keys = f"/agents/{self._agent.name}/keys"
         self._admin.delete(f"{keys}/{self.get(keys)['items'][0]['key_id']}")
+
+    def submit(self, data=None, **terms):
+        return self._admin.post("/tasks", agent_type=self.type, task_data=data or {}, **terms)
+
+    def ended(self, task):
+        task = self.get(f"/tasks/{task['task_id']}?wait=30")
+        assert task["finished_at"], task
+        return task
 
     def runs(self):
         runs = self.get(f"/runs?agent_id={self._agent.name}")["items"]

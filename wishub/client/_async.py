@@ -1,14 +1,17 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
-from typing import Any, Self, Unpack
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self, Unpack, overload
 
+from . import _submitting as submitting
 from . import _units as units
-from ._base import BaseHub, BaseRun
+from ._async_run import AsyncRun
+from ._base import BaseHub
 from ._caller import AWAITING
-from ._records import Action, CallOptions, Priority
+from ._submitting import Terms
 from ._units import Draft, Filters, Unit
+from ._worker import AsyncWorker, Work, WorkerOptions
 
 
 class AsyncHub(BaseHub):
@@ -16,7 +19,7 @@ class AsyncHub(BaseHub):
 
     def run(
         self, title: str, *, task_type: str | None = None, owner: str | None = None
-    ) -> "AsyncRun":
+    ) -> AsyncRun:
         """A run, to use in an ``async with`` statement. It fails if the block raises."""
         return AsyncRun(self._core, title, task_type, owner)
 
@@ -48,6 +51,44 @@ class AsyncHub(BaseHub):
         """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""
         await units.rate(AWAITING, self._core.link, unit, score, comment)
 
+    @overload
+    def worker(self, function: Work, /, **options: Unpack[WorkerOptions]) -> AsyncWorker: ...
+
+    @overload
+    def worker(self, /, **options: Unpack[WorkerOptions]) -> Callable[[Work], AsyncWorker]: ...
+
+    def worker(self, function: Work | None = None, /, **options: Unpack[WorkerOptions]) -> Any:
+        """Make a function, sync or async, do this agent's tasks. Start it with ``serve``."""
+        if function is None:
+            return lambda function: self.worker(function, **options)
+        return AsyncWorker(self._core, function, **options)
+
+    async def submit_task(
+        self, agent_type: str, task_data: dict[str, Any], **terms: Unpack[Terms]
+    ) -> dict[str, Any]:
+        """Queue a task and return it. This and the methods below take a person's key."""
+        return await submitting.submit(AWAITING, self._core.link, agent_type, task_data, terms)
+
+    async def submit_tasks(self, tasks: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Queue up to 1,000, or none. Each has the arguments of ``submit_task`` by name."""
+        return await submitting.submit_many(AWAITING, self._core.link, tasks)
+
+    async def get_task(self, task_id: str) -> dict[str, Any]:
+        """A task as it now stands."""
+        return await submitting.get(AWAITING, self._core.link, task_id)
+
+    async def wait_for_task(self, task_id: str, *, seconds: float | None = None) -> dict[str, Any]:
+        """A task once it has ended, in whatever way. Raises ``TimeoutError`` after ``seconds``."""
+        return await submitting.wait(AWAITING, self._core.link, task_id, seconds)
+
+    async def cancel_task(self, task_id: str, reason: str = "") -> dict[str, Any]:
+        """Cancel a task that is queued or running, and return it."""
+        return await submitting.cancel(AWAITING, self._core.link, task_id, reason)
+
+    async def invoke(self, agent_id: str, task_data: dict[str, Any], **terms: Unpack[Terms]) -> Any:
+        """Give one agent a task, wait, and return its result. Raises ``TaskFailed``."""
+        return await submitting.invoke(AWAITING, self._core.link, agent_id, task_data, terms)
+
     async def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""
         await asyncio.to_thread(self._core.close)
@@ -57,83 +98,3 @@ class AsyncHub(BaseHub):
 
     async def __aexit__(self, *exc_info: object) -> None:
         await self.close()
-
-
-class AsyncRun(BaseRun):
-    """One agent doing one job. Get one from ``AsyncHub.run``."""
-
-    async def __aenter__(self) -> Self:
-        self._started = await self._core.enter(AWAITING, self._title, self._fields)
-        return self
-
-    async def __aexit__(
-        self, kind: object, raised: BaseException | None, traceback: object
-    ) -> None:
-        await self._core.leave(AWAITING, self._state, raised)
-
-    async def plan(self, steps: Iterable[str]) -> None:
-        """Show the steps that the agent means to take."""
-        await self._core.event(AWAITING, self._state, "plan", None, data={"steps": list(steps)})
-
-    async def step(self, text: str, *, progress: float | None = None) -> None:
-        """Show what the agent is doing now. ``progress`` goes from 0 to 1."""
-        await self._core.event(AWAITING, self._state, "step", text, progress=progress)
-
-    async def reasoning(self, text: str) -> None:
-        """Show why."""
-        await self._core.event(AWAITING, self._state, "reasoning", text)
-
-    async def log(self, text: str) -> None:
-        """Add a line to the run's history."""
-        await self._core.event(AWAITING, self._state, "log", text)
-
-    async def usage(
-        self, *, input_tokens: int = 0, output_tokens: int = 0, model: str | None = None
-    ) -> None:
-        """Add the tokens of one model call to the run's totals."""
-        await self._core.usage(AWAITING, self._state, input_tokens, output_tokens, model)
-
-    async def load_unit(self, ref: str, *, version: str | None = None) -> Unit:
-        """Load a unit and record it. Without ``version``, the run keeps the one it loaded first."""
-        return await units.load(AWAITING, self._core.link, self._state, ref, version)
-
-    async def ask(
-        self,
-        question: str,
-        *,
-        options: Sequence[str] = (),
-        priority: Priority | None = None,
-        timeout_seconds: int | None = None,
-    ) -> str:
-        """Wait for a person's answer. Raises ``Rejected`` if they decline, or ``Expired``."""
-        fields = {"priority": priority, "timeout_seconds": timeout_seconds}
-        return await self._core.ask(AWAITING, self._state, question, options, **fields)
-
-    async def hand_over(self, reason: str) -> str:
-        """Give control to a person, wait until they hand it back, and return their note."""
-        return await self._core.hand_over(AWAITING, self._state, reason)
-
-    async def finish(self, output: Any = None, *, ok: bool = True) -> None:
-        """End the run with a result. While a person has control, this waits for them."""
-        await self._core.finish(AWAITING, self._state, ok=ok, output=output)
-
-    async def propose(
-        self, tool: str, arguments: dict[str, Any], **options: Unpack[CallOptions]
-    ) -> Action:
-        """Wait for a yes to a call that you will run yourself, and then ``report``."""
-        return (await self._core.propose(AWAITING, self._state, tool, arguments, options))[1]
-
-    async def report(
-        self,
-        action: Action,
-        output: Any = None,
-        *,
-        error: str | None = None,
-        cost: float | None = None,
-        undo: dict[str, Any] | None = None,
-        coverage: float | None = None,
-        vulnerability: str | None = None,
-    ) -> None:
-        """Say how an action went: it failed if ``error`` is given. Raises no ``HubError``."""
-        facts = {"cost": cost, "undo": undo, "coverage": coverage, "vulnerability": vulnerability}
-        await self._state.report(AWAITING, action, output, error=error, **facts)

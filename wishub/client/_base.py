@@ -82,10 +82,8 @@ class BaseHub:
 
 
 class BaseRun:
-    def __init__(self, core: Core, title: str, task_type: str | None, owner: str | None) -> None:
-        self._core, self._title = core, title
-        self._fields: Json = without_none(task_type=task_type, owner=owner)
-        self._started: RunState | None = None
+    _core: Core
+    _started: RunState | None = None
 
     @property
     def _state(self) -> RunState:
@@ -108,7 +106,7 @@ class BaseRun:
         return self._state.status
 
     def take_messages(self) -> list[Message]:
-        """Feedback, edits and hand-back notes that arrived since this was last called."""
+        """Feedback, edits and other notes that arrived since this was last called."""
         return self._state.take_messages()
 
     def bind(self, tool: F, /, **options: Unpack[CallOptions]) -> F:
@@ -117,3 +115,11 @@ class BaseRun:
         if gated is None or core is not self._core:
             raise TypeError(f"{tool!r} is not a tool of this hub.")
         return cast(F, gate(self._core, gated, self._state, options))
+
+
+class OwnRun(BaseRun):
+    """A run that the agent starts, unlike a task's."""
+
+    def __init__(self, core: Core, title: str, task_type: str | None, owner: str | None) -> None:
+        self._core, self._title = core, title
+        self._fields: Json = without_none(task_type=task_type, owner=owner)

@@ -8,7 +8,6 @@ from ._proposal import Proposal
 from ._records import Action, Json
 from ._run import ERRAND_SECONDS, RunState
 from ._transport import log
-from ._values import describe
 
 # Runs an action and gives what to report: its `output` or `error`, and any further facts.
 Execute = Callable[[Action], Awaitable[Json]]
@@ -44,7 +43,7 @@ async def carry_out(caller: Caller, run: RunState, action: Action, execute: Exec
     try:
         result = await execute(action)
     except BaseException as raised:
-        await run.report(caller, action, error=describe(raised))
+        await run.report_raised(caller, action, raised)
         if not isinstance(raised, Exception):
             raise
     else:

@@ -8,7 +8,7 @@ import threading
 import time
 import uuid
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextvars import ContextVar, Token
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -96,6 +96,18 @@ class Core:
         self._stopped = None
         return run
 
+    @contextlib.contextmanager
+    def attached(self, run: RunState) -> Iterator[None]:
+        """Enclose the block in a run that the hub opened, and that something else will end."""
+        self._open[run], self._stopped = None, None
+        try:
+            with self.within(run):
+                yield
+        finally:
+            del self._open[run]
+            if run.lost or run.status == "stopped":
+                self._stopped = run
+
     async def leave(
         self, caller: Caller, run: RunState, raised: BaseException | None, output: Any = None
     ) -> None:
@@ -130,11 +142,13 @@ class Core:
     async def _roll_back(self, caller: Caller, run: RunState) -> None:
         if run.status == "stopped":
             await caller.wait(run.refresh(), ERRAND_SECONDS)
-        execute = partial(self._execute, caller, run)
         try:
-            await undos.serve(caller, run, execute, relative_paths=True)
+            await self.undo(caller, run)
         except HubError as error:
             log.warning("Could not finish the rollback: %s", error)
+
+    async def undo(self, caller: Caller, run: RunState) -> None:
+        await undos.serve(caller, run, partial(self._execute, caller, run), relative_paths=True)
 
     def current_run(
         self, *, instead: str = "call the tool through run.bind(tool)"
@@ -164,6 +178,8 @@ class Core:
     async def _propose(
         self, caller: Caller, run: RunState | None, tool: str, arguments: Json, options: CallOptions
     ) -> tuple[RunState, Action]:
+        if run and run.lease:
+            run.raise_if_ended()
         await self.announce(caller)
         if run is None:
             proposal = await self._loose_calls.propose(caller, tool, arguments, options)
@@ -184,7 +200,7 @@ class Core:
     async def event(
         self, caller: Caller, run: RunState, kind: str, text: str | None, **fields: Any
     ) -> None:
-        fields = without_none(text=text and clean_text(text), **fields)
+        fields = without_none(text=text and clean_text(text), lease=run.lease or None, **fields)
         await run.request(caller, "runs.report", kind=kind, **fields)
 
     async def usage(
@@ -208,6 +224,20 @@ class Core:
             raise refusal("The question", reply)
         return str(reply["answer"] or "")
 
+    async def confirm_plan(
+        self, caller: Caller, run: RunState, steps: Iterable[str], **fields: Any
+    ) -> list[str]:
+        body = without_none(key=uuid.uuid4().hex, steps=list(steps), **fields)
+        reply = await run.request(caller, "runs.confirm_plan", **body, wait=0)
+        if reply["status"] == "pending":
+            log.warning("A plan is waiting for a person: %s", reply["approval_url"])
+        while reply["status"] == "pending":
+            reply = await self._poll(caller, run, "runs.confirm_plan", **body)
+        if reply["status"] != "approved":
+            run.raise_if_ended(reply["comment"])
+            raise refusal("The plan", reply)
+        return list(reply["steps"])
+
     async def hand_over(self, caller: Caller, run: RunState, reason: str) -> str:
         await run.request(caller, "runs.hand_over", reason=clean_text(reason))
         await self._wait_for_control(caller, run)
@@ -217,9 +247,14 @@ class Core:
         return run.hand_back_note()
 
     async def finish(self, caller: Caller, run: RunState, *, ok: bool, output: Any = None) -> None:
+        await self.when_in_control(caller, run, lambda: run.finish(caller, ok=ok, output=output))
+
+    async def when_in_control(
+        self, caller: Caller, run: RunState, end: Callable[[], Awaitable[None]]
+    ) -> None:
         while True:
             try:
-                return await run.finish(caller, ok=ok, output=output)
+                return await end()
             except HubError as error:
                 if error.code != "run_taken_over":
                     raise

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+_QUEUE_FULL = "SCH_003"
+
 
 class HubError(Exception):
     """The base of all errors here. When a gated call raises one, its tool did not run."""
@@ -29,8 +31,24 @@ class RunEnded(HubError):
         self.comment = comment
 
 
+class LeaseLost(RunEnded):
+    """The task is no longer this worker's: its lease lapsed, or it is being given back."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.code = "lease_lapsed"
+
+
+class TaskFailed(HubError):
+    """A task whose result was awaited failed or was cancelled. ``details`` is the task."""
+
+
+class GiveUp(Exception):
+    """Raise it in a worker's function to fail the task when no retry could help."""
+
+
 class AlreadyStarted(HubError):
-    """An earlier call with this key was started, and there is no result to return for it."""
+    """This call was started earlier, and there is no result to return for it."""
 
 
 class Refused(HubError):
@@ -61,7 +79,7 @@ class Transient(Exception):
 def from_reply(status: int, error: dict[str, Any]) -> Exception:
     """The exception for an error reply of the hub."""
     code, message = str(error.get("code", "")), str(error.get("message", f"HTTP {status}"))
-    if status >= 500 or code == "rate_limited":
+    if (status >= 500 and code != _QUEUE_FULL) or code == "rate_limited":
         return Transient(message)
     if status == 401:
         return BadKey(f"The hub refused the key: {message}", code=code)

@@ -9,7 +9,6 @@ from ._caller import AWAITING, BLOCKING, Caller, drive
 from ._core import Core
 from ._records import CallOptions, Json
 from ._run import RunState
-from ._values import describe
 
 if TYPE_CHECKING:
     from ._tool import Tool
@@ -31,7 +30,7 @@ def gate(
             prepared = tool.prepare(action.arguments, given)
             output = await caller.invoke(prepared)
         except BaseException as error:
-            await state.report(caller, action, error=describe(error))
+            await state.report_raised(caller, action, error)
             raise
         await state.report(caller, action, output, **tool.facts(prepared, output))
         return output

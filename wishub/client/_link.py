@@ -35,6 +35,10 @@ class Link:
     def is_same_agent(self, other: "Link") -> bool:
         return (self.url, self._key) == (other.url, other._key)
 
+    def twin(self) -> "Link":
+        """The same agent on a connection of its own. Closing one is what ends its long polls."""
+        return Link(self.url, self._key, self._retry_seconds)
+
     def check(self) -> None:
         """Called on first use, so that a module full of tools can be imported without a key."""
         if not self._key:
@@ -53,6 +57,10 @@ class Link:
         """Start a request, from any thread."""
         worker = self._start()
         return worker.submit(worker.transport.request(topic, payload))
+
+    def spawn(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Start work that goes on until it is cancelled, and that closing does not wait for."""
+        return self._start().submit(work)
 
     async def request(self, topic: str, payload: Json) -> Json:
         """Make a request from within an errand."""

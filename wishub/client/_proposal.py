@@ -49,6 +49,8 @@ class Proposal:
             "tool": tool,
             "arguments": self._arguments,
         }
+        if run.lease:
+            self._body["lease"] = run.lease
         if self._links:
             self._body["resolved_paths"] = self._links
         self._opening: Future[Json] | None = None
@@ -57,7 +59,9 @@ class Proposal:
     @property
     def waiting(self) -> bool:
         reply = self.reply
-        return bool(reply and not reply["execute"] and reply["status"] in ("pending", "approved"))
+        if reply is None or reply["execute"]:
+            return False
+        return reply["status"] in ("pending", "approved") or bool(reply.get("awaits_outcome"))
 
     @property
     def executing_elsewhere(self) -> bool:
@@ -108,9 +112,11 @@ class Proposal:
         opening = self._opening
         if opening is None or (opening.done() and (opening.cancelled() or opening.exception())):
             return None
+        if self.run.lost:
+            return None  # The task's next attempt may be waiting for this very action.
 
         async def send() -> None:
-            action_id = (await asyncio.wrap_future(opening))["action_id"]
+            action_id = (self.reply or await asyncio.wrap_future(opening))["action_id"]
             try:
                 payload = {"action_id": action_id, "claim": self._claim}
                 await self.run.link.request("actions.withdraw", payload)
@@ -129,12 +135,15 @@ class Proposal:
             self._check_links()
             self.run.note_executing(reply["action_id"])
         elif status in ("executing", "failed", "unknown") or reply.get("output_truncated"):
+            if self.run.lease:
+                self.run.raise_if_ended()
             raise AlreadyStarted(self._why_no_replay(reply))
         elif status != "succeeded":
             if status != "rejected":
                 cut_short = status in ("denied", "cancelled")
                 self.run.raise_if_ended(reply["comment"] if cut_short else "")
             raise refusal(f"The call to {self.tool}", reply)
+        self.run.latest_actions[None] = self.run.latest_actions[self.tool] = reply["action_id"]
         arguments = reply["arguments"] if edited else self._arguments
         if edited or (reply.get("decided_by") and reply.get("comment")):
             self.run.tell(
@@ -177,4 +186,6 @@ class Proposal:
             "failed": f"failed: {reply.get('error') or 'no reason was given'}",
             "succeeded": "succeeded, but its output was too large for the hub to keep",
         }.get(reply["status"], "was started, and nobody knows how it ended")
+        if self.run.lease and reply["key"] != self._body["key"]:
+            return f"In an earlier attempt at this task, the same call to {self.tool} {outcome}."
         return f"An earlier call to {self.tool} with the key {self._body['key']!r} {outcome}."

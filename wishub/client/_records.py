@@ -31,7 +31,7 @@ class Action:
     """The arguments to run with: a person may have edited them."""
     edited: bool
     execute: bool
-    """False when an earlier call with the same key succeeded; ``output`` is its result."""
+    """False when this key, or an earlier attempt, has made the call; ``output`` is its result."""
     output: Any = None
     _claim: str = field(repr=False)
 
@@ -41,7 +41,7 @@ class Message:
     """Something a person told the agent. ``str(message)`` is ready to show to a model."""
 
     kind: str
-    """``feedback``, ``edit``, ``comment`` or ``hand_back``. More may be added."""
+    """``feedback``, ``edit``, ``comment``, ``hand_back``, ``plan`` or ``backtrack``, so far."""
     text: str
     author: str | None = None
     data: Json = field(default_factory=dict)
@@ -62,6 +62,18 @@ class Message:
                 calls = self.data.get("calls")
                 done = f" Calls made by hand meanwhile: {_brief(calls)}." if calls else ""
                 return f"{who} took over and has handed control back.{done}{said}"
+            case "plan":
+                return f"{who} confirmed this plan: {_brief(self.data['steps'])}.{said}"
+            case "backtrack":
+                undoing, lasting = (
+                    _brief([f"{call['tool']} {call['summary']}" for call in self.data[name]])
+                    for name in ("undoing", "cannot_undo")
+                )
+                return (
+                    f"A test failed, so go back to the checkpoint "
+                    f"{_brief(self.data['checkpoint']['text'])}. Calls sent to be undone: "
+                    f"{undoing}. Calls that cannot be undone: {lasting}."
+                )
             case _:
                 return f"{who} says: {self.text}"
 

@@ -12,12 +12,15 @@ from ._values import describe, encode
 ROUTES = {
     "me": ("GET", "/me"),
     "tools.announce": ("PUT", "/agents/{agent_id}/tools"),
+    "agents.get": ("GET", "/agents/{agent_id}"),
+    "agents.invoke": ("POST", "/agents/{agent_id}/invoke"),
     "runs.start": ("POST", "/runs"),
     "runs.list": ("GET", "/runs"),
     "runs.get": ("GET", "/runs/{run_id}"),
     "runs.finish": ("POST", "/runs/{run_id}/finish"),
     "runs.report": ("POST", "/runs/{run_id}/events"),
     "runs.ask": ("POST", "/runs/{run_id}/questions"),
+    "runs.confirm_plan": ("POST", "/runs/{run_id}/plan"),
     "runs.hand_over": ("POST", "/runs/{run_id}/hand-over"),
     "runs.messages": ("GET", "/runs/{run_id}/messages"),
     "runs.acknowledge": ("POST", "/runs/{run_id}/messages/acknowledge"),
@@ -25,6 +28,15 @@ ROUTES = {
     "actions.propose": ("POST", "/runs/{run_id}/actions"),
     "actions.result": ("POST", "/actions/{action_id}/result"),
     "actions.withdraw": ("POST", "/actions/{action_id}/withdraw"),
+    "tasks.submit": ("POST", "/tasks"),
+    "tasks.submit_many": ("POST", "/tasks/batch"),
+    "tasks.get": ("GET", "/tasks/{task_id}"),
+    "tasks.cancel": ("POST", "/tasks/{task_id}/cancel"),
+    "tasks.claim": ("POST", "/tasks/claim"),
+    "tasks.heartbeat": ("POST", "/tasks/{task_id}/heartbeat"),
+    "tasks.complete": ("POST", "/tasks/{task_id}/complete"),
+    "tasks.fail": ("POST", "/tasks/{task_id}/fail"),
+    "tasks.release": ("POST", "/tasks/{task_id}/release"),
     "units.search": ("GET", "/wisunits/search"),
     "units.get": ("GET", "/wisunits/{ref}"),
     "units.export": ("GET", "/wisunits/{ref}/export"),
@@ -49,7 +61,7 @@ class Rest:
     async def request(self, topic: str, payload: Json) -> Json:
         method, route = ROUTES[topic]
         body = dict(payload)
-        if topic == "tools.announce":
+        if "{agent_id}" in route and "agent_id" not in body:
             body["agent_id"] = (await self.request("me", {}))["name"]
         names = [name for _, name, _, _ in Formatter().parse(route) if name]
         path = route.format(**{name: quote(str(body.pop(name)), safe="") for name in names})

@@ -12,7 +12,7 @@ from ._caller import Caller
 from ._errors import HubError, HubUnreachable, RunEnded
 from ._link import Link
 from ._records import Action, Json, Message
-from ._values import clean_text, reportable
+from ._values import clean_text, describe, reportable
 
 ENDED = ("succeeded", "failed", "stopped")
 POLL_SECONDS = 30
@@ -21,6 +21,7 @@ MAX_MODEL_NAME = 200
 ERRAND_SECONDS = 3.0
 # What the hub puts before the operator's own words.
 _STOPPED = "The run was stopped."
+_FOR_THE_AGENT = ("feedback", "hand_back", "plan", "backtrack")
 
 # Set by an adapter around one call, so that a parallel call cannot take the note about its edit.
 notes_of_call: ContextVar[list[Message] | None] = ContextVar("wishub_notes", default=None)
@@ -28,6 +29,10 @@ notes_of_call: ContextVar[list[Message] | None] = ContextVar("wishub_notes", def
 
 class RunState:
     """Shared by every thread and task that works in the run."""
+
+    # Only a task's run has one, and only there can it be lost.
+    lease = ""
+    lost = False
 
     def __init__(self, link: Link, reply: Json) -> None:
         self.link = link
@@ -45,6 +50,8 @@ class RunState:
         # What an adapter lends the run for calls by hand and undos. Each gives what to report.
         self.framework_tools: dict[str, Callable[[Caller, Json], Awaitable[Json]]] = {}
         self.undoing = threading.Lock()
+        # The id of each tool's latest action, and under None that of the latest of all.
+        self.latest_actions: dict[str | None, str] = {}
         self.absorb(reply)
 
     @property
@@ -64,7 +71,7 @@ class RunState:
 
     async def request(self, caller: Caller, topic: str, **payload: Any) -> Json:
         try:
-            reply = await caller.result(self.link.submit(topic, {"run_id": self.run_id, **payload}))
+            reply = await self._send(caller, topic, {"run_id": self.run_id, **payload})
         except HubError as error:
             if error.code == "run_ended":
                 await self.request(caller, "runs.get")
@@ -72,6 +79,9 @@ class RunState:
             raise
         self.absorb(reply)
         return reply
+
+    async def _send(self, caller: Caller, topic: str, payload: Json) -> Json:
+        return await caller.result(self.link.submit(topic, payload))
 
     def absorb(self, reply: Json) -> None:
         """Note the status and the messages that come with every reply."""
@@ -91,7 +101,7 @@ class RunState:
                     queue.append(message)  # Acknowledged once it has been served.
                     continue
                 received.append(message["message_id"])
-                if message["kind"] in ("feedback", "hand_back"):
+                if message["kind"] in _FOR_THE_AGENT:
                     self._messages.append(_message(message))
         if received:
             self.acknowledge(received)
@@ -165,6 +175,13 @@ class RunState:
     ) -> None:
         await caller.wait(self.send_result(action, output, **details), ERRAND_SECONDS)
 
+    async def report_raised(self, caller: Caller, action: Action, raised: BaseException) -> None:
+        await self.report(caller, action, error=describe(raised))
+
+    async def wait_for_reports(self, caller: Caller) -> None:
+        for sent in self._reports.copy():
+            await caller.wait(sent)
+
     def send_result(
         self,
         action: Action,
@@ -205,8 +222,7 @@ class RunState:
 
     async def finish(self, caller: Caller, *, ok: bool, output: Any = None) -> None:
         # Results first: the hub takes an action still executing at the end as unknown.
-        for sent in self._reports.copy():
-            await caller.wait(sent)
+        await self.wait_for_reports(caller)
         await self.request(caller, "runs.finish", ok=ok, **without_none(output=reportable(output)))
 
     def finish_in_background(self, *, ok: bool, output: str | None = None) -> Future[None]:

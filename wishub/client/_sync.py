@@ -1,19 +1,22 @@
 """The client for ordinary, blocking code."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self, Unpack
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self, Unpack, overload
 
+from . import _submitting as submitting
 from . import _units as units
-from ._base import BaseHub, BaseRun
+from ._base import BaseHub
 from ._caller import BLOCKING, drive
-from ._records import Action, CallOptions, Priority
+from ._submitting import Terms
+from ._sync_run import Run
 from ._units import Draft, Filters, Unit
+from ._worker import Work, Worker, WorkerOptions
 
 
 class Hub(BaseHub):
     """One agent's connection to a hub. Threads may share it."""
 
-    def run(self, title: str, *, task_type: str | None = None, owner: str | None = None) -> "Run":
+    def run(self, title: str, *, task_type: str | None = None, owner: str | None = None) -> Run:
         """A run, to use in a ``with`` statement. It fails if the block raises."""
         return Run(self._core, title, task_type, owner)
 
@@ -43,6 +46,44 @@ class Hub(BaseHub):
         """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""
         drive(units.rate(BLOCKING, self._core.link, unit, score, comment))
 
+    @overload
+    def worker(self, function: Work, /, **options: Unpack[WorkerOptions]) -> Worker: ...
+
+    @overload
+    def worker(self, /, **options: Unpack[WorkerOptions]) -> Callable[[Work], Worker]: ...
+
+    def worker(self, function: Work | None = None, /, **options: Unpack[WorkerOptions]) -> Any:
+        """Make a function, sync or async, do this agent's tasks. Start it with ``serve``."""
+        if function is None:
+            return lambda function: self.worker(function, **options)
+        return Worker(self._core, function, **options)
+
+    def submit_task(
+        self, agent_type: str, task_data: dict[str, Any], **terms: Unpack[Terms]
+    ) -> dict[str, Any]:
+        """Queue a task and return it. This and the methods below take a person's key."""
+        return drive(submitting.submit(BLOCKING, self._core.link, agent_type, task_data, terms))
+
+    def submit_tasks(self, tasks: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """Queue up to 1,000, or none. Each has the arguments of ``submit_task`` by name."""
+        return drive(submitting.submit_many(BLOCKING, self._core.link, tasks))
+
+    def get_task(self, task_id: str) -> dict[str, Any]:
+        """A task as it now stands."""
+        return drive(submitting.get(BLOCKING, self._core.link, task_id))
+
+    def wait_for_task(self, task_id: str, *, seconds: float | None = None) -> dict[str, Any]:
+        """A task once it has ended, in whatever way. Raises ``TimeoutError`` after ``seconds``."""
+        return drive(submitting.wait(BLOCKING, self._core.link, task_id, seconds))
+
+    def cancel_task(self, task_id: str, reason: str = "") -> dict[str, Any]:
+        """Cancel a task that is queued or running, and return it."""
+        return drive(submitting.cancel(BLOCKING, self._core.link, task_id, reason))
+
+    def invoke(self, agent_id: str, task_data: dict[str, Any], **terms: Unpack[Terms]) -> Any:
+        """Give one agent a task, wait, and return its result. Raises ``TaskFailed``."""
+        return drive(submitting.invoke(BLOCKING, self._core.link, agent_id, task_data, terms))
+
     def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""
         self._core.close()
@@ -52,81 +93,3 @@ class Hub(BaseHub):
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
-
-
-class Run(BaseRun):
-    """One agent doing one job. Get one from ``Hub.run``."""
-
-    def __enter__(self) -> Self:
-        self._started = drive(self._core.enter(BLOCKING, self._title, self._fields))
-        return self
-
-    def __exit__(self, kind: object, raised: BaseException | None, traceback: object) -> None:
-        drive(self._core.leave(BLOCKING, self._state, raised))
-
-    def plan(self, steps: Iterable[str]) -> None:
-        """Show the steps that the agent means to take."""
-        drive(self._core.event(BLOCKING, self._state, "plan", None, data={"steps": list(steps)}))
-
-    def step(self, text: str, *, progress: float | None = None) -> None:
-        """Show what the agent is doing now. ``progress`` goes from 0 to 1."""
-        drive(self._core.event(BLOCKING, self._state, "step", text, progress=progress))
-
-    def reasoning(self, text: str) -> None:
-        """Show why."""
-        drive(self._core.event(BLOCKING, self._state, "reasoning", text))
-
-    def log(self, text: str) -> None:
-        """Add a line to the run's history."""
-        drive(self._core.event(BLOCKING, self._state, "log", text))
-
-    def usage(
-        self, *, input_tokens: int = 0, output_tokens: int = 0, model: str | None = None
-    ) -> None:
-        """Add the tokens of one model call to the run's totals."""
-        drive(self._core.usage(BLOCKING, self._state, input_tokens, output_tokens, model))
-
-    def load_unit(self, ref: str, *, version: str | None = None) -> Unit:
-        """Load a unit and record it. Without ``version``, the run keeps the one it loaded first."""
-        return drive(units.load(BLOCKING, self._core.link, self._state, ref, version))
-
-    def ask(
-        self,
-        question: str,
-        *,
-        options: Sequence[str] = (),
-        priority: Priority | None = None,
-        timeout_seconds: int | None = None,
-    ) -> str:
-        """Wait for a person's answer. Raises ``Rejected`` if they decline, or ``Expired``."""
-        fields = {"priority": priority, "timeout_seconds": timeout_seconds}
-        return drive(self._core.ask(BLOCKING, self._state, question, options, **fields))
-
-    def hand_over(self, reason: str) -> str:
-        """Give control to a person, wait until they hand it back, and return their note."""
-        return drive(self._core.hand_over(BLOCKING, self._state, reason))
-
-    def finish(self, output: Any = None, *, ok: bool = True) -> None:
-        """End the run with a result. While a person has control, this waits for them."""
-        drive(self._core.finish(BLOCKING, self._state, ok=ok, output=output))
-
-    def propose(
-        self, tool: str, arguments: dict[str, Any], **options: Unpack[CallOptions]
-    ) -> Action:
-        """Wait for a yes to a call that you will run yourself, and then ``report``."""
-        return drive(self._core.propose(BLOCKING, self._state, tool, arguments, options))[1]
-
-    def report(
-        self,
-        action: Action,
-        output: Any = None,
-        *,
-        error: str | None = None,
-        cost: float | None = None,
-        undo: dict[str, Any] | None = None,
-        coverage: float | None = None,
-        vulnerability: str | None = None,
-    ) -> None:
-        """Say how an action went: it failed if ``error`` is given. Raises no ``HubError``."""
-        facts = {"cost": cost, "undo": undo, "coverage": coverage, "vulnerability": vulnerability}
-        drive(self._state.report(BLOCKING, action, output, error=error, **facts))

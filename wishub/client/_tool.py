@@ -107,12 +107,15 @@ class Tool:
 
     def replay(self, output: Any) -> Any:
         """A stored output as the type that the function returns."""
+        if output is None:
+            # All that is left of a call whose agent died, once a person says that it happened.
+            return None
         try:
             adapter = TypeAdapter[Any](self._hint(self._signature.return_annotation))
             return adapter.validate_json(encode(output))
         except (ValueError, NameError, PydanticUserError) as error:
             raise AlreadyStarted(
-                f"An earlier call to {self.name} with this key succeeded, but its stored output "
+                f"An earlier call to {self.name} succeeded, but its stored output "
                 "cannot be turned back into the function's return type."
             ) from error
 

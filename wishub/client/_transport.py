@@ -25,6 +25,8 @@ SOCKET_RETRY_SECONDS = 60.0
 # The socket carries JSON of a few MiB, and a skill's files may come to 50.
 DOWNLOADS = ("units.export",)
 DOWNLOAD_SECONDS = 300.0
+# The socket has only the topics that an agent may use.
+REST_ONLY = (*DOWNLOADS, "tasks.submit", "tasks.submit_many", "tasks.cancel", "agents.invoke")
 
 
 class Transport:
@@ -84,7 +86,7 @@ class Transport:
         return min(self._retry_seconds, FIRST_CONTACT_SECONDS)
 
     async def _attempt(self, topic: str, payload: Json) -> Json:
-        if topic not in DOWNLOADS and (socket := await self._open_socket()):
+        if topic not in REST_ONLY and (socket := await self._open_socket()):
             return await socket.request(topic, payload)
         if self._rest is None:
             from ._rest import Rest  # httpx is slow to import, and most clients never need it.

@@ -16,6 +16,7 @@ from ._errors import HubError
 from ._link import Link
 from ._records import Json
 from ._run import RunState, without_none
+from ._values import check_keywords
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +71,7 @@ class Draft(TypedDict, total=False):
 
 
 async def search(caller: Caller, link: Link, query: str, filters: Filters) -> list[Json]:
-    _check_keywords("search_units", filters, Filters)
+    check_keywords("search_units", filters, Filters)
     given: Json = without_none(query=query, **filters)
     if tags := given.pop("tags", None):
         given["tags"] = tags if isinstance(tags, str) else ",".join(tags)
@@ -100,7 +101,7 @@ async def load(
 
 
 async def propose(caller: Caller, link: Link, skill_md: str | None, draft: Draft) -> Json:
-    _check_keywords("propose_unit", draft, Draft)
+    check_keywords("propose_unit", draft, Draft)
     base = draft.get("base")
     files = {
         path: _encoded(content, base is not None and path in base.executables)
@@ -143,8 +144,3 @@ def _inside(path: str) -> str:
     if parsed.anchor or ".." in parsed.parts or not parsed.parts:
         raise HubError(f"{path!r} would be written outside the folder.")
     return path
-
-
-def _check_keywords(method: str, given: Mapping[str, object], known: type) -> None:
-    if unknown := given.keys() - known.__annotations__.keys():
-        raise TypeError(f"{method}() got an unexpected keyword argument {min(unknown)!r}")

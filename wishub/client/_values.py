@@ -31,6 +31,25 @@ def encode(value: Any) -> str:
     return text
 
 
+def exact(value: Any, what: str) -> Any:
+    """A copy as plain JSON, for what another program will read: unlike a report, never cut."""
+    try:
+        return json.loads(json.dumps(value, allow_nan=False, default=_by_pydantic))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise HubError(f"{what} cannot be sent as JSON: {error}", code="invalid") from error
+
+
+def _by_pydantic(value: Any) -> Any:
+    from pydantic_core import to_jsonable_python
+
+    return to_jsonable_python(value)
+
+
+def check_keywords(method: str, given: Mapping[str, object], known: type) -> None:
+    if unknown := given.keys() - known.__annotations__.keys():
+        raise TypeError(f"{method}() got an unexpected keyword argument {min(unknown)!r}")
+
+
 def canonical(value: Any) -> str:
     """Text that is equal for equal JSON. Unlike ``==`` it tells 1 from true."""
     return json.dumps(value, sort_keys=True)

@@ -14,16 +14,18 @@ from apps.accounts import services as accounts
 from apps.accounts import sign_in
 from apps.accounts.models import User
 from apps.agents import services as agents
-from apps.agents import tools
-from apps.agents.models import Agent, AgentKey, Level
+from apps.agents import tools, types
+from apps.agents.models import Agent, AgentKey, AgentType, Level
 from apps.core import db, links
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Unavailable
 from apps.dashboard import demo
 from apps.runs.models import OPEN, Halt, Run, RunStatus
 from apps.runs.services import halts, lifecycle
+from apps.wisunits import services as units
+from apps.wisunits.models import Unit
 from wishub import server
-from wishub.demo import agent, archivist, scratch
+from wishub.demo import agent, archivist, scratch, surveyor
 
 PERSON = "demo"
 
@@ -43,7 +45,7 @@ class Player:
         self._processes: list[subprocess.Popen[bytes]] = []
         atexit.register(self._kill)
 
-    def connect(self, person: Caller, name: str, level: Level) -> None:
+    def connect(self, person: Caller, name: str, level: Level, kind: str = "python") -> None:
         """Do what an operator does on the connect screen."""
         agent_id, workspaces = self.agent_id, [str(self.folder)]
         if Agent.objects.filter(pk=agent_id).exists():
@@ -52,7 +54,7 @@ class Player:
                 agents.revoke_key(actor=person, agent_id=agent_id, key_id=old.pk)
             self._key = agents.issue_key(actor=person, agent_id=agent_id)[1]
         else:
-            fields = {"name": name, "type": "python", "workspaces": workspaces, "level": level}
+            fields = {"name": name, "type": kind, "workspaces": workspaces, "level": level}
             self._key = agents.register(actor=person, agent_id=agent_id, **fields)[1]
         definitions = self._script.definitions(self.folder)
         tools.announce(actor=person, agent_id=agent_id, definitions=definitions)
@@ -67,6 +69,8 @@ class Player:
                 [sys.executable, "-m", self._script.__name__, str(self.folder), *options],
                 env=os.environ | {"WISHUB_URL": self._url, "WISHUB_KEY": self._key},
                 cwd=settings.WISHUB_DATA_DIR,
+                # A worker ends when this closes, and so even if the hub is killed.
+                stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 # Ctrl-C is for the hub, which then ends the agent itself.
                 start_new_session=True,
@@ -95,8 +99,18 @@ class Launcher:
         self._tidier.connect(person, "Folder tidier (scripted demo)", Level.CONFIRM)
         self._archivist = Player(archivist, "demo-archivist", "invoices", url)
         self._archivist.connect(person, "Invoice archivist (scripted demo)", Level.APPROVE)
+        _prepare_surveys(person)
+        self._surveyors = [Player(surveyor, f"demo-surveyor-{n}", "records", url) for n in (1, 2)]
+        for number, player in enumerate(self._surveyors, 1):
+            name = f"Surveyor {number} (scripted demo)"
+            player.connect(person, name, Level.CONFIRM, surveyor.TYPE)
         halts.release(actor=person)
         self.folder = self._tidier.folder
+
+    def start_workers(self) -> None:
+        scratch.fill(self._surveyors[0].folder)
+        for player in self._surveyors:
+            player.start("--attached")
 
     def start(self, scene: str) -> None:
         player = self._archivist if scene in _FILING else self._tidier
@@ -110,6 +124,9 @@ class Launcher:
 
 
 def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
+    if not (settings.WISHUB_EMBEDDINGS_MODEL or settings.WISHUB_EMBEDDINGS_URL):
+        # With the extra installed, the demo's first skill would start a large download.
+        settings.WISHUB_EMBEDDINGS_MODEL = "off"
     listener = _listen(port)
     if User.objects.filter(username=PERSON).exists():
         user = accounts.change_person(actor=SYSTEM, name=PERSON, roles=[Role.ADMIN], is_active=True)
@@ -119,11 +136,22 @@ def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
 
     def ready() -> None:
         launcher.start("tidy")
+        launcher.start_workers()
         link = links.page("sign-in-link", sign_in.make_link(user))
         announce(f"The demo is running. Sign in with this one-time link:\n\n  {link}\n")
-        announce(f"A scripted agent is tidying {launcher.folder}. Press Ctrl-C to stop.")
+        announce(f"A scripted agent is tidying {launcher.folder}.")
+        announce(f'Two workers wait for a task. Try "{surveyor.EXAMPLE}" on the Tasks page.')
+        announce("Press Ctrl-C to stop.")
 
     server.serve(listener, when_ready=ready)
+
+
+def _prepare_surveys(person: Caller) -> None:
+    if not AgentType.objects.filter(pk=surveyor.TYPE).exists():
+        about = f'Scripted demo workers with one job. Try "{surveyor.EXAMPLE}".'
+        types.define(actor=person, type_id=surveyor.TYPE, description=about)
+    if not Unit.objects.filter(name=surveyor.SKILL_NAME).exists():
+        units.create(actor=person, given=surveyor.SKILL)
 
 
 def _listen(port: int | None) -> server.Listener:

@@ -7,12 +7,11 @@ from typing import Any
 
 from .._caller import Caller
 from .._core import Core
-from .._errors import BadKey, HubError, HubUnreachable, Refused, RunEnded
+from .._errors import AlreadyStarted, BadKey, HubError, HubUnreachable, Refused, RunEnded
 from .._records import Json, Message
 from .._run import notes_of_call
-from .._values import describe
 from .invocation import Invocation
-from .tools import BadArguments, FrameworkTool, NotRun, Outcome
+from .tools import BadArguments, FrameworkTool, NotRun, Outcome, Replayed
 
 # Gets a person's edit, or None to run the call as the model made it.
 Execute = Callable[[Json | None], Awaitable[Outcome]]
@@ -38,6 +37,7 @@ class Call:
     async def make(self, arguments: Json, execute: Execute, *, to_model: bool) -> tuple[Any, str]:
         """Returns the tool's value and the notes to add to it, or raises ``NotRun``.
 
+        Raises ``Replayed`` where the value is an earlier attempt's, and so not the framework's own.
         Where the result does not go ``to_model``, the notes wait for one that does.
         """
         token = notes_of_call.set(self._messages)
@@ -49,6 +49,10 @@ class Call:
             notes = self._take_notes() if to_model else ""
             text = f"WisHub: this call has not run. {reason}\n{notes}".rstrip()
             raise NotRun(text) from reason.__cause__
+        except Replayed as replayed:
+            if to_model:
+                replayed.output = f"{_as_text(replayed.output)}\n{self._take_notes()}".rstrip()
+            raise
         except FATAL as error:
             self._invocation.abort(error)
             raise
@@ -72,6 +76,8 @@ class Call:
                 raise NotRun(error) from error
             invocation.abort(error)
             raise
+        if not action.execute:
+            raise Replayed(action.output)
         try:
             outcome = await execute(action.arguments if action.edited else None)
         except BadArguments as error:
@@ -81,7 +87,7 @@ class Call:
             await self._run.report(caller, action, f"Left by {type(signal).__name__}.")
             raise
         except BaseException as error:
-            await self._run.report(caller, action, error=describe(error))
+            await self._run.report_raised(caller, action, error)
             raise
         await self._run.report(caller, action, **outcome.report)
         return outcome.value
@@ -111,5 +117,14 @@ class Call:
         return "\n".join(f"WisHub: {message}" for message in messages)
 
 
+def _as_text(output: Any) -> str:
+    said = "WisHub: an earlier attempt at this task made this call, so it was not repeated."
+    if output is None:
+        return f"{said} It left no result."
+    return (
+        f"{output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)}\n{said}"
+    )
+
+
 def _spares_the_run(error: HubError) -> bool:
-    return isinstance(error, Refused) or error.code in _BAD_CALL
+    return isinstance(error, Refused | AlreadyStarted) or error.code in _BAD_CALL

@@ -34,7 +34,7 @@ from .narration import harmless
 from .patching import unwrapped, wrap
 from .prompts import prompt_text
 from .settings import Settings
-from .tools import BadArguments, FrameworkTool, NotRun, Outcome, as_json, why_invalid
+from .tools import BadArguments, FrameworkTool, NotRun, Outcome, Replayed, as_json, why_invalid
 
 G = TypeVar("G", bound=Pregel[Any, Any, Any, Any])
 Graph = Pregel[Any, Any, Any, Any]
@@ -276,6 +276,10 @@ async def _ask(
     call = Call(invocation, caller, described, (GraphBubbleUp,))
     try:
         value, notes = await call.make(as_json(proposed), execute, to_model=to_model)
+    except Replayed as replayed:
+        if call_id is None:
+            return replayed.output
+        return ToolMessage(replayed.output, tool_call_id=call_id, name=tool.name)
     except NotRun as reason:
         if not to_model:
             raise reason.__cause__ or reason from None

@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from .._caller import Caller
 from .._errors import HubError
 from .._records import Json
-from .._run import ERRAND_SECONDS, RunState, usage_data
+from .._run import ERRAND_SECONDS, RunState, usage_data, without_none
 from .._transport import log
 from .._values import clean_text, describe
 
@@ -43,10 +43,12 @@ class Narration:
             await asyncio.wait([asyncio.wrap_future(previous)])
         for event in events:
             try:
-                payload = {"run_id": self._run.run_id, **event}
+                payload = without_none(
+                    run_id=self._run.run_id, lease=self._run.lease or None, **event
+                )
                 self._run.absorb(await self._run.link.request("runs.report", payload))
             except HubError as error:
-                if error.code != "run_ended":
+                if error.code not in ("run_ended", "lease_lapsed"):
                     raise
                 return
 

@@ -31,7 +31,7 @@ from .narration import harmless
 from .patching import wrap
 from .prompts import prompt_text
 from .settings import Settings
-from .tools import BadArguments, FrameworkTool, NotRun, Outcome
+from .tools import BadArguments, FrameworkTool, NotRun, Outcome, Replayed
 
 A = TypeVar("A", bound=Agent[Any])
 Original = Callable[..., Any]
@@ -232,6 +232,8 @@ async def _ask(
     to_model = not agents.tool._is_programmatic_tool_context(context)
     try:
         result, notes = await call.make(proposed, execute, to_model=to_model)
+    except Replayed as replayed:
+        return Result(replayed.output, is_sdk_generated_error=to_model)
     except NotRun as reason:
         return Result(str(reason), is_sdk_generated_error=True)
     if not notes:

@@ -29,7 +29,7 @@ from .narration import harmless
 from .patching import wrap
 from .prompts import prompt_text
 from .settings import Settings
-from .tools import BadArguments, FrameworkTool, NotRun, Outcome, as_json, why_invalid
+from .tools import BadArguments, FrameworkTool, NotRun, Outcome, Replayed, as_json, why_invalid
 
 A = TypeVar("A", bound=Agent[Any, Any])
 Context = RunContext[Any]
@@ -168,6 +168,8 @@ async def _ask(
     to_model = tool.tool_def.tool_kind is None
     try:
         value, notes = await call.make(_proposed(tool, ctx, arguments), execute, to_model=to_model)
+    except Replayed as replayed:
+        return replayed.output
     except NotRun as reason:
         raise ToolFailed(str(reason)) from None
     if isinstance(value, ModelRetry | ToolFailed):

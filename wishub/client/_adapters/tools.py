@@ -39,6 +39,14 @@ class NotRun(Exception):
     """The call did not run and the agent goes on. The message is for the model."""
 
 
+class Replayed(Exception):
+    """An earlier attempt at the task made this call. ``output`` stands in for the tool's value."""
+
+    def __init__(self, output: Any) -> None:
+        super().__init__()
+        self.output = output
+
+
 class BadArguments(Exception):
     """The framework's validation refused arguments that a person wrote."""
 
