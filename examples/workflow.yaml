@@ -21,17 +21,17 @@ workflow:
       agent_type: hosted
       timeout: 600
       inputs:
-        prompt: "List whatever these notes claim that is not among the changes: {{draft}}"
+        prompt: "List whatever these notes claim that is not among the changes: {{draft.answer}}"
         changes: "{{inputs.changes}}"
     - step_id: translate
       agent_type: hosted
       priority: low
       inputs:
-        prompt: "Translate into Chinese: {{draft}}"
+        prompt: "Translate into Chinese: {{draft.answer}}"
     - step_id: finish
       agent_type: hosted
       inputs:
         prompt: Correct both versions as the review says, and give them one after the other.
-        english: "{{draft}}"
-        chinese: "{{translate}}"
-        review: "{{check}}"
+        english: "{{draft.answer}}"
+        chinese: "{{translate.answer}}"
+        review: "{{check.answer}}"

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connection
 
+from apps.executions import services as executions
 from apps.workflows.models import Workflow
 from apps.workflows.services import advancing
 from tests.support.api import eventually
@@ -44,6 +45,8 @@ def test_it_carries_on_after_the_hub_is_killed(own_hub):
 def test_advancing_from_many_threads_starts_each_step_once(admin, flows, monkeypatch):
     queued = []
     monkeypatch.setattr(advancing.advance_in_background, "delay", queued.append)
+    # The sandbox's own threads would keep the test database open.
+    monkeypatch.setattr(executions, "start", lambda **call: executions.execute(**call).pk)
     call = {"step_id": "u", "skill_id": flows.unit("return inputs"), "depends_on": ["a"]}
     flow = flows.submit(flows.task("a"), call, *(flows.task(name, "a") for name in "bcd"))
     pk = Workflow.objects.get().pk

@@ -6,7 +6,7 @@ that ends holds its own lock, so it only sends word, after it has committed.
 
 import logging
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from celery import shared_task
@@ -87,21 +87,18 @@ def _queue(pk: UUID) -> None:
 def _move(pk: UUID, call_units: bool) -> steps.Call | bool:
     """One move. If there is none, it notes when to look again and returns False."""
     workflow = selectors.locked(pk)
-    every = {s.step_id: s for s in selectors.steps(workflow).defer("result", "sealed_result")}
+    every = {s.step_id: s for s in workflow.steps.defer("result", "sealed_result")}
     # Before any clock is read, so that work which has ended never counts as late.
     if selectors.ended_unnoticed().filter(workflow=pk).exists():
         return True
-    waited = {name: states.waited(step) for name, step in every.items()}
-    left = {s: _seconds_left(s, waited[name]) for name, s in every.items() if s.is_running}
+    left = {step: _step_seconds_left(step) for step in every.values() if step.is_running}
     for step, seconds in left.items():
         if _stop_if_due(workflow, step, seconds):
             return True
     soonest = [seconds for seconds in left.values() if seconds is not None]
     if workflow.is_running:
         order = graph.in_mode({name: s.depends_on for name, s in every.items()}, workflow.mode)
-        # Branches that wait for people side by side hold the workflow up only once.
-        allowed = workflow.timeout + graph.heaviest_path(order, waited)
-        soonest.append(allowed - (timezone.now() - workflow.started_at).total_seconds())
+        soonest.append(_workflow_seconds_left(workflow, every, order))
         if _end_if_due(workflow, list(every.values()), soonest[-1]):
             return True
         if ready := _next_ready(every, order):
@@ -116,24 +113,36 @@ def _move(pk: UUID, call_units: bool) -> steps.Call | bool:
     return False
 
 
-def _seconds_left(step: Step, waited: float) -> float | None:
+def _workflow_seconds_left(workflow: Workflow, every: dict[str, Step], order: graph.Graph) -> float:
+    """At least this many: waits for people cost queries, and are added only when they matter."""
+    if (left := workflow.timeout - _seconds_since(workflow.started_at)) > 0:
+        return left
+    # Branches that wait side by side hold the workflow up only once.
+    return left + graph.heaviest_path(order, {name: states.waited(s) for name, s in every.items()})
+
+
+def _step_seconds_left(step: Step) -> float | None:
     """None for code that is running, which the sandbox stops."""
     assert step.started_at
     if step.execution_id:
         return None
     to_call = _SUBMIT_SECONDS if step.agent_type else _EXECUTE_SECONDS
-    allowed = step.timeout + waited if step.task_id else to_call
-    return allowed - (timezone.now() - step.started_at).total_seconds()
+    left = (step.timeout if step.task_id else to_call) - _seconds_since(step.started_at)
+    return left if left > 0 else left + states.waited(step)
+
+
+def _seconds_since(moment: datetime) -> float:
+    return (timezone.now() - moment).total_seconds()
 
 
 def _stop_if_due(workflow: Workflow, step: Step, left: float | None) -> bool:
-    if step.task and not workflow.is_running:
+    if step.task_id and not workflow.is_running:
         is_late = workflow.status == Workflow.Status.TIMED_OUT
         status = Step.Status.TIMED_OUT if is_late else Step.Status.CANCELLED
         steps.stop(workflow, step, status, workflow.error)
     elif left is None or left > 0:
         return False
-    elif step.task:
+    elif step.task_id:
         reason = f"The watchdog stopped it after {step.timeout} seconds."
         steps.stop(workflow, step, Step.Status.TIMED_OUT, reason)
     else:
