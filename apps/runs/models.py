@@ -54,6 +54,8 @@ class PlanState(models.TextChoices):
 
 
 OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.TAKEN_OVER)
+# A task's run that is between attempts is in no agent's hands.
+AT_WORK = Q(status__in=OPEN) & (Q(task_id="") | ~Q(lease=""))
 UNCLAIMED = (ActionStatus.PENDING, ActionStatus.APPROVED)
 # Starts the name of a conversation that is seen through a hook, which cannot call tools itself.
 HOOKED = "hook:"

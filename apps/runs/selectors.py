@@ -4,6 +4,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.approvals import selectors as approvals
+from apps.approvals.models import Approval
 from apps.audit.models import Event
 from apps.core import db
 from apps.core.access import Caller, Role
@@ -18,6 +19,10 @@ _LOCK_RUN_OF_ACTION = Lookup(Run, "id = (SELECT run_id FROM runs_action WHERE id
 _ACTION = Lookup(Action, "id = %s")
 _ACTION_BY_KEY = Lookup(Action, 'run_id = %s AND "key" = %s')
 _ACTION_BY_ALIAS = Lookup(Action, "run_id = %s AND alias = %s")
+_UNFINISHED = Lookup(
+    Action, "run_id = %s AND status IN ('pending', 'approved', 'executing') ORDER BY created_at"
+)
+_LOCK_REQUESTS = Lookup(Approval, "run_id = %s AND status = 'pending'", lock=True)
 _CONTESTED = Lookup(Action, "run_id = %s AND request_digest = %s AND contested > ''")
 
 
@@ -108,6 +113,18 @@ def action_by_key(run: Run, key: str) -> Action | None:
     if found:
         found.run = run
     return found
+
+
+def unfinished_actions(run: Run) -> list[Action]:
+    found = _UNFINISHED.all(run.pk)
+    for action in found:
+        action.run = run
+    return found
+
+
+def locked_requests(run: Run) -> list[Approval]:
+    """Those that are open."""
+    return _LOCK_REQUESTS.all(run.pk)
 
 
 def contested_repeats(action: Action) -> list[Action]:

@@ -12,6 +12,8 @@ from apps.sandbox.outbound import Request
 from apps.sandbox.recording import Outside, as_json
 
 _REDIRECTS = 5
+_HEAD_BYTES = 64 << 10
+_TOO_LARGE = f"body may be {outbound.BODY_BYTES >> 20} MiB at most."
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
@@ -36,6 +38,10 @@ def fetch(
 
 
 def _request(url: Any, method: Any, headers: Any, body: Any) -> Request:
+    if not _is_within([url, method, headers], _HEAD_BYTES):
+        raise ValueError(f"url and headers may be {_HEAD_BYTES >> 10} KiB at most.")
+    if not _is_within(body, outbound.BODY_BYTES):
+        raise ValueError(_TOO_LARGE)
     if not isinstance(url, str):
         raise ValueError("url must be a string.")
     if not isinstance(method, str) or method.upper() not in _METHODS:
@@ -48,8 +54,24 @@ def _request(url: Any, method: Any, headers: Any, body: Any) -> Request:
     if not isinstance(body, str | None):
         body, headers = json.dumps(body), {"content-type": "application/json"} | headers
     if len(data := (body or "").encode()) > outbound.BODY_BYTES:
-        raise ValueError(f"body may be {outbound.BODY_BYTES >> 20} MiB at most.")
+        raise ValueError(_TOO_LARGE)
     return Request(method.upper(), url, headers, data)
+
+
+def _is_within(value: Any, room: int) -> bool:
+    """Measured before it is written out: a part that is small in the sandbox may recur often."""
+    unread = [value]
+    while unread:
+        item = unread.pop()
+        if isinstance(item, int):
+            room -= item.bit_length() // 4
+        elif isinstance(item, str | list | tuple | dict):
+            room -= len(item)
+        if room < 0:
+            return False
+        if isinstance(item, list | tuple | dict):
+            unread += [*item, *item.values()] if isinstance(item, dict) else item
+    return True
 
 
 def _redirected(request: Request, status: int, location: str) -> Request:

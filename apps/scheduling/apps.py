@@ -16,4 +16,5 @@ class SchedulingConfig(AppConfig):
         hooks.ended.append(states.follow_run)
         sweeps.register(clock.lapse_leases)
         sweeps.register(clock.end_what_is_due)
+        sweeps.register(clock.cancel_stranded, every=5)
         sweeps.register(offers.serve_the_waiting, every=2)

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from unidiff import PatchSet
 from unidiff.errors import UnidiffParseError
+from unidiff.patch import PatchSet
 
 from apps import safety
 from apps.scheduling import scoring
@@ -125,7 +125,7 @@ def _reversibility(change: Change) -> Iterator[Reason]:
 
 def _security(change: Change) -> Iterator[Reason]:
     for reason in scoring.found_in({"added": "\n".join(change.added)}):
-        yield Reason(**vars(reason) | {"facts": reason.facts | {"where": change.path}})
+        yield replace(reason, facts=reason.facts | {"where": change.path})
     if found := safety.sensitive_path(change.path):
         yield Reason("security", 2, scoring.FOUND, {"where": change.path, "label": found.label})
     if _PROSE.search(path := change.path.lower()):

@@ -109,7 +109,8 @@ def weigh(
     opened = {_bare(link) for call in calls if call.succeeded for link in call.opened()}
     by_id = {call.action_id: call for call in calls}
     failures = [claim.at for claim in claims if claim.data.get("passed") is False]
-    changes = [c.started_at for c in calls if c.succeeded and c.is_write and not c.is_test]
+    # A write that failed or never reported back may have had its effect all the same.
+    changes = [c.started_at for c in calls if (not c.passed if c.is_test else c.is_write)]
     changed_at = max([*failures, *changes], default=None)
     items = []
     for claim in claims:

@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+import tracemalloc
 import uuid
 from pathlib import Path
 
@@ -45,6 +46,18 @@ def test_code_is_stopped_at_a_limit(kind, body, limit, seconds):
     assert (outcome.limit, outcome.result) == (limit, "null")
     assert f"{limit} limit" in outcome.error
     assert len(outcome.logs) < 70_000
+
+
+@pytest.mark.parametrize("given", ["body=[big] * 99", "headers={str(n): big for n in range(99)}"])
+def test_what_code_hands_to_fetch_is_not_multiplied_in_the_hub(given):
+    tracemalloc.start()
+    try:
+        error = run(f"big = 'a' * 500000\nfetch('http://127.0.0.1', {given})", "monty").error
+        most = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "at most" in error
+    assert most < 10 << 20
 
 
 def test_a_crash_of_monty_is_the_codes_failure():

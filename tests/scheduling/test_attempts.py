@@ -1,6 +1,7 @@
 import pytest
 
-from apps.runs.services import attempts
+from apps.runs.services import attempts, halts
+from apps.scheduling.services import clock
 from tests.support.clock import later
 from tests.support.tasks import claim
 from tests.support.tools import TOOLS, tool
@@ -249,3 +250,67 @@ def test_the_hubs_own_outage_costs_no_attempt(first):
     with later(seconds=300):
         attempts.forgive_outage()
         assert first.send("complete").data["status"] == "completed"
+
+
+def test_asking_under_yet_another_key_does_not_get_round_an_unknown_outcome(
+    admin, first, take_over
+):
+    first.propose(*WRITE)
+    second = take_over()
+    for key in "ab":
+        waiting = second.propose(*WRITE, key=key)
+        assert (waiting["status"], waiting["execute"]) == ("unknown", False)
+    admin.decide(waiting["approval_id"])
+    assert second.propose(*WRITE, key="b")["status"] == "succeeded"
+
+
+def test_a_write_is_made_again_if_a_person_says_that_its_undo_happened(admin, first, take_over):
+    first.note("checkpoint")
+    first.do(*WRITE, undo={"tool": "add_note"})
+    told = first.note("evidence", data={"passed": False})["messages"]
+    undo = first.propose("add_note", key=told[0]["data"]["key"])
+    second = take_over()
+    admin.post(f"/actions/{undo['action_id']}/resolve", happened=True)
+    assert second.propose(*WRITE)["execute"]
+
+
+def test_a_run_can_be_stopped_between_a_persons_retry_and_the_next_claim(pool, admin, first):
+    first.send("fail", retry=False)
+    admin.post("/tasks/t/retry")
+    admin.control(first, "stop")
+    assert pool.get(first)["status"] == "cancelled"
+
+
+def test_a_task_that_an_agent_no_longer_has_outlives_that_agents_stop(pool, admin, first):
+    admin.post("/halts", agent_id=first.agent.name)
+    assert pool.get(first)["status"] == "cancelled"
+    admin.post("/tasks/t/retry")
+    halts.finish_stopping()
+    admin.patch(f"/agents/{first.agent.name}", is_active=False)
+    assert claim(pool.agent()).send("complete").data["status"] == "completed"
+
+
+def test_a_task_for_one_agent_does_not_wait_for_ever(pool, admin):
+    agent = pool.agent(task_types=["reading"])
+    path, body = f"/agents/{agent.name}/invoke", {"task_data": {}, "mode": "async"}
+    assert "reading" in admin.request("POST", path, body).error["message"]
+    task = admin.post(path, **body, task_type="reading")
+    clock.cancel_stranded()
+    assert pool.get(task)["status"] == "queued"
+    admin.patch(f"/agents/{agent.name}", is_active=False)
+    clock.cancel_stranded()
+    assert pool.get(task)["error"] == f"{agent.name} was deactivated."
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("events", {"kind": "evidence", "data": {"passed": False}}),
+        ("plan", {"key": "p", "steps": ["Write"]}),
+        ("hand-over", {"reason": "Stuck"}),
+    ],
+)
+def test_between_attempts_an_agent_cannot_steer_the_run(first, route, body):
+    first.send("release")
+    refused = first.agent.request("POST", f"/runs/{first.id}/{route}", body)
+    assert refused.refusal == (409, "lease_lapsed")

@@ -175,3 +175,43 @@ def test_a_phase_must_be_one_of_the_four(run):
     assert run.get()["phase"] == "test"
     refused = run.agent.request("POST", f"/runs/{run.id}/events", {"kind": "phase", "text": "nap"})
     assert "implement" in refused.error["message"]
+
+
+def test_an_undo_is_no_way_round_the_plan(start):
+    attempt = start(CRITICAL)
+    attempt.note("checkpoint")
+    attempt.do("read_file", {"path": "/a"}, undo={"tool": WRITE[0], "arguments": WRITE[1]})
+    told = attempt.note("evidence", data={"passed": False})["messages"]
+    assert [message["kind"] for message in told] == ["backtrack"]
+
+
+def test_an_undo_waits_while_a_plan_does(admin, start):
+    attempt = start({})
+    attempt.note("checkpoint")
+    attempt.do(*WRITE, undo={"tool": "add_note"})
+    key = attempt.note("evidence", data={"passed": False})["messages"][0]["data"]["key"]
+    asked = attempt.agent.post(f"/runs/{attempt.id}/plan", key="p", steps=["Another way"])
+    assert not attempt.propose("add_note", key=key)["execute"]
+    admin.decide(asked["approval_id"])
+    assert attempt.propose("add_note", key=key)["execute"]
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [(("run_tests",), {"output": {"exit_code": 1}}), (WRITE, {"ok": False}), (WRITE, None)],
+)
+def test_a_test_is_outdated_by_what_the_agent_leaves_unsaid(pool, start, call, result):
+    attempt = start({})
+    ran = attempt.do("run_tests")
+    after = attempt.propose(*call)
+    if result:
+        attempt.report(after, **result)
+    attempt.send("complete", evidence=[{"action_id": ran["action_id"], "passed": True}])
+    assert pool.get(attempt)["evidence"]["items"][0]["problem"] == "outdated"
+
+
+def test_a_result_that_nobody_accepted_is_not_the_tasks(admin, start):
+    attempt = start(MEDIUM)
+    attempt.send("complete", result="Trust me")
+    cancelled = admin.post(f"/tasks/{attempt['task_id']}/cancel")
+    assert (cancelled["result"], cancelled["evidence"]) == (None, None)

@@ -17,7 +17,7 @@ from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.policy.verdict import Outcome
 from apps.runs import checks, selectors
-from apps.runs.models import OPEN, UNCLAIMED, ActionStatus, Message, Run, RunStatus
+from apps.runs.models import AT_WORK, UNCLAIMED, ActionStatus, Message, Run, RunStatus
 from apps.runs.services import gate, judging, lifecycle, messages, rollback, stream
 
 COMMANDS = (
@@ -173,7 +173,7 @@ def watch(*, actor: Caller, run_id: uuid.UUID, watching: bool = True) -> Run:
 
 
 def stop_all(agent: Agent, actor: Caller) -> None:
-    for run in db.locked(agent.runs.filter(status__in=OPEN).order_by("pk")):
+    for run in db.locked(agent.runs.filter(AT_WORK).order_by("pk")):
         lifecycle.end(run, RunStatus.STOPPED, actor, "The agent was deactivated.")
 
 

@@ -12,11 +12,15 @@ from apps.trust.models import Outcome
 from apps.trust.promotions import Calls
 
 
-def record(run: Run) -> None:
+def record(run: Run, *, again: bool) -> None:
+    """`again` says that the run may have ended before."""
     own = run.actions.filter(agent_id=run.agent_id, called_by="", undoes=None)
-    started = list(own.exclude(started_at=None).values_list("tool", flat=True))
-    needed = ("run", "tool", "fingerprint", "call_class", "risk", "verdict", "approval")
-    asked = list(own.exclude(approval=None).select_related("approval").only(*needed))
+    made = list(own.values_list("tool", "started_at", "approval"))
+    started = [tool for tool, started_at, _approval in made if started_at]
+    asked = []
+    if any(approval for _tool, _started_at, approval in made):
+        needed = ("run", "tool", "fingerprint", "call_class", "risk", "verdict", "approval")
+        asked = list(own.exclude(approval=None).select_related("approval").only(*needed))
     decided = [(a, a.approval) for a in asked if a.approval and a.approval.status in _DECIDED]
     clean = [a for a, answer in decided if answer.status == Status.APPROVED and not answer.edited]
     calls = Calls(
@@ -36,7 +40,7 @@ def record(run: Run) -> None:
         run.agent_id,
         run.owner_id,
         run.task_type,
-        again=run.attempt > 1,
+        again=again,
         run_id=run.pk,
         title=run.title,
         finished_well=run.status == RunStatus.SUCCEEDED,

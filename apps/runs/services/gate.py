@@ -55,7 +55,8 @@ def propose(
     with db.atomic():
         action.run = run = selectors.run_to_ask_in(actor, run_id, lock=True)
         # Every change to a run's actions is an event, so without a new one the above still holds.
-        if run.last_seq != seen.last_seq:
+        # Only a later attempt's taking up of a waiting action is none.
+        if run.last_seq != seen.last_seq or run.attempt > 1:
             if stored := selectors.action_by_key(run, key):
                 action, examined = stored, None
             elif examined is None:
@@ -277,8 +278,9 @@ def _is_same_folder(action: Action, declared: dict[str, Any]) -> bool:
 
 
 def _is_its_turn(action: Action) -> bool:
+    awaits_plan = action.run.is_open and action.run.plan_obstacle and action.is_write
     if action.is_undo:
-        if action.run.status in (RunStatus.PAUSED, RunStatus.TAKEN_OVER):
+        if awaits_plan or action.run.status in (RunStatus.PAUSED, RunStatus.TAKEN_OVER):
             return False
         undos = action.run.actions.exclude(undoes=None)
         ahead = undos.filter(created_at__lt=action.created_at, status__in=UNCLAIMED)
@@ -288,7 +290,6 @@ def _is_its_turn(action: Action) -> bool:
             halts = halts.filter(created_at__gt=action.created_at)
         return not ahead.exists() and not halts.exists()
     by_hand = bool(action.called_by) and action.run.status == RunStatus.TAKEN_OVER
-    awaits_plan = action.run.plan_obstacle and action.is_write
     return by_hand or (action.run.status == RunStatus.RUNNING and not awaits_plan)
 
 

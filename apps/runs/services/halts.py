@@ -10,7 +10,7 @@ from apps.audit import services as audit
 from apps.core import db, sweeps
 from apps.core.access import SYSTEM, Caller, Role
 from apps.runs import selectors
-from apps.runs.models import OPEN, Halt, Run, RunStatus
+from apps.runs.models import AT_WORK, Halt, Run, RunStatus
 from apps.runs.services import lifecycle, stream
 from apps.safety import storage
 
@@ -52,19 +52,19 @@ def finish_stopping() -> None:
 
 def _stop_some(halt: Halt) -> bool:
     """Stop a batch, each run in a transaction of its own, and say whether any was stopped."""
-    stopped = []
+    stopped, at_work = [], _runs(halt).filter(AT_WORK)
 
     @db.atomic()
     def stop(run_id: UUID) -> None:
         run = selectors.locked_run(SYSTEM, run_id)
-        if run.is_open and Halt.objects.filter(pk=halt.pk).exists():
+        if at_work.filter(pk=run_id).exists() and Halt.objects.filter(pk=halt.pk).exists():
             person = Caller("person", halt.thrown_by)
             # Stopping the whole hub says nothing about any one agent's work.
             counts = bool(halt.agent_id)
             lifecycle.end(run, RunStatus.STOPPED, person, halt.reason, counts=counts, halted=True)
             stopped.append(run_id)
 
-    sweeps.each(_runs(halt).filter(status__in=OPEN), stop)
+    sweeps.each(at_work, stop)
     return bool(stopped)
 
 

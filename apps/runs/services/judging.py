@@ -67,7 +67,7 @@ def judge(
         risk=examined.risk,
         level=action.level,
         run_status=RunStatus.RUNNING if past_hold else run.status,
-        plan="" if past_hold or action.is_undo else run.plan_obstacle,
+        plan="" if past_hold else run.plan_obstacle,
         observe=agent.observe,
         watched=run.is_watched,
         cost=action.estimated_cost or Decimal(0),

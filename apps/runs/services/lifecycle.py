@@ -24,7 +24,6 @@ from apps.runs import checks, hooks, outputs, selectors
 from apps.runs.models import (
     HOOKED,
     OPEN,
-    UNCLAIMED,
     Action,
     ActionStatus,
     Halt,
@@ -40,6 +39,7 @@ NOTES = (
     *("step", "reasoning", "plan", "evidence", "checkpoint", "log", "usage"),
     *("phase", "options", "critique"),
 )
+_STEERING = ("plan", "evidence", "checkpoint")
 
 
 @db.atomic()
@@ -112,6 +112,8 @@ def report(
         require_open(run)
         if lease and not run.is_leased_to(actor.name, lease):
             raise lease_lapsed()
+        if kind in _STEERING:
+            require_attempt(run)
         stream.note_contact(run, actor)
         if kind == "usage":
             changes["input_tokens"] = run.input_tokens + data["input_tokens"]
@@ -156,18 +158,18 @@ def end(
     """The caller holds the run's lock. `counts` makes the run evidence for its agent's trust."""
     why = "The run was stopped." if status == RunStatus.STOPPED else "The run ended."
     why = f"{why} {storage.hide(reason, run.secrets())}".strip()
-    for action in run.actions.filter(status__in=[*UNCLAIMED, ActionStatus.EXECUTING]):
+    for action in selectors.unfinished_actions(run):
         if action.status == ActionStatus.EXECUTING:
             db.change(action, status=ActionStatus.UNKNOWN)
             stream.record_action("action.unknown", action, actor)
         else:
             gate.end_unrun(action, ActionStatus.CANCELLED, actor, why)
-    requests = approval_selectors.pending(run_id=run.pk)
-    if actor.type != "person":
+    for approval in selectors.locked_requests(run):
         # A tripped check is for a person to dismiss.
-        requests = requests.exclude(kind=checks.KIND)
-    for approval in db.locked(requests):
-        approvals.close(approval, Status.CANCELLED, actor=actor, comment=why)
+        if actor.type == "person" or approval.kind != checks.KIND:
+            approvals.close(approval, Status.CANCELLED, actor=actor, comment=why)
+    # A task that a person has had tried again has no lease until its next attempt.
+    may_have_ended = run.attempt > 1 or bool(run.task_id and not run.lease)
     blocks = status == RunStatus.STOPPED and bool(run.conversation)
     if run.task_id:
         changes |= {"lease": "", "lease_until": None}
@@ -175,7 +177,7 @@ def end(
         changes["plan_state"] = ""
     move(f"run.{status}", run, status, actor, reason, blocks_conversation=blocks, **changes)
     if counts:
-        evidence.record(run)
+        evidence.record(run, again=may_have_ended)
     grants.end_with_run(run.pk)
     for hook in hooks.ended:
         hook(run, actor)
@@ -210,6 +212,12 @@ def move(
 def lease_lapsed(**details: Any) -> Conflict:
     message = "This lease has lapsed, so the task is no longer yours."
     return Conflict(message, code="lease_lapsed", details=details or None)
+
+
+def require_attempt(run: Run) -> None:
+    """For a request that need not name its lease: one must at least be in force."""
+    if run.task_id and not run.is_leased_to(run.agent_id, run.lease):
+        raise lease_lapsed()
 
 
 def require_agent_in_control(run: Run) -> None:

@@ -64,6 +64,7 @@ def _ask(run: Run, actor: Caller, key: str, plan: dict[str, Any]) -> Approval:
     elif latest and latest.record["key"] == key and latest.record["attempt"] == run.attempt:
         return latest
     lifecycle.require_open(run)
+    lifecycle.require_attempt(run)
     terms = _terms(run, plan | {"key": key, "digest": digest, "attempt": run.attempt})
     if latest and latest.is_pending:
         approvals.revise(latest, terms, actor=actor)

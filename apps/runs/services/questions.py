@@ -50,6 +50,7 @@ def hand_over(*, actor: Caller, run_id: UUID, reason: str) -> Run:
     actor.require(AGENT)
     run = selectors.locked_run(actor, run_id)
     lifecycle.require_open(run)
+    lifecycle.require_attempt(run)
     stream.note_contact(run, actor)
     if run.status == RunStatus.PAUSED:
         # An offer that lapses resumes the run, which would undo a person's pause.

@@ -35,7 +35,8 @@ def earlier(asked: Action) -> Action | None:
 
 
 def adopt(action: Action, key: str, actor: Caller) -> None:
-    if action.attempt != action.run.attempt:
+    """One whose outcome is unknown has not answered yet, so it holds up the call under any key."""
+    if action.attempt != action.run.attempt and action.status != ActionStatus.UNKNOWN:
         db.change(action, attempt=action.run.attempt, alias=key)
         if action.status not in UNCLAIMED:
             stream.record_action("action.replayed", action, actor)

@@ -139,6 +139,8 @@ def _settle(action: Action, actor: Caller, happened: bool) -> None:
     )
     if not happened:
         repeats.set_aside(action)
+    elif action.undoes:
+        repeats.set_aside(action.undoes)
     stream.record_action("action.resolved", action, actor, happened=happened)
 
 

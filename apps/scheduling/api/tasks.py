@@ -11,7 +11,7 @@ from apps.agents.models import AgentType
 from apps.core import access, limits, waiting
 from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
-from apps.core.errors import HubError, NotFound
+from apps.core.errors import HubError, Invalid, NotFound
 from apps.core.failures import error_response
 from apps.core.serializers import WaitQuery, page_of, paginate, present, present_page
 from apps.core.waiting import Answer, Hold
@@ -118,6 +118,8 @@ class InvokeView(View):
             if agent is None:
                 raise NotFound(_("There is no such active agent."), code="AG_INV_001")
             request = Request(agent_type=agent.type, agent_id=agent.pk, **terms)
+            if agent.task_types and request.task_type not in agent.task_types:
+                raise Invalid(f"task_type: This agent takes only {', '.join(agent.task_types)}.")
             return submitting.submit(actor=caller, request=request).task_id
 
         task = selectors.task(caller, waiting.once("task", submit))

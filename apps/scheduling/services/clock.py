@@ -3,16 +3,19 @@
 from datetime import timedelta
 from uuid import UUID
 
+from django.db.models import Value
+from django.db.models.functions import Concat
 from django.utils import timezone
 
+from apps.agents.models import Agent
 from apps.core import db, sweeps
 from apps.core.access import SYSTEM
 from apps.runs import selectors as runs
 from apps.runs.models import Run
 from apps.runs.services.attempts import waited_for_people
 from apps.scheduling import selectors
-from apps.scheduling.models import Stage, Task
-from apps.scheduling.services import attempts, offers, states
+from apps.scheduling.models import Stage, Task, agent_line
+from apps.scheduling.services import attempts, offers, states, submitting
 
 _SOONEST = timedelta(seconds=1)
 _ENDS_WITH: dict[str, str] = {Stage.SCORING: "scored", Stage.BACKING_OFF: "requeued"}
@@ -45,6 +48,21 @@ def end_what_is_due() -> None:
         offers.dispatch_line(task)
 
     sweeps.each(Task.objects.filter(due_at__lte=timezone.now()).order_by("due_at"), end)
+
+
+def cancel_stranded() -> None:
+    """No other agent may take a task that waits for one that has been deactivated."""
+    gone = Agent.objects.filter(is_active=False).values(line=Concat(Value(agent_line("")), "pk"))
+    stranded = Task.objects.filter(line__in=gone).order_by()
+
+    @db.atomic()
+    def cancel(pk: int) -> None:
+        task = selectors.locked(selectors.brief(Task.objects.all()).get(pk=pk))
+        if stranded.filter(pk=pk).exists():
+            reason = f"{task.for_agent_id} was deactivated."
+            submitting.cancel(actor=SYSTEM, task_id=task.task_id, reason=reason)
+
+    sweeps.each(stranded, cancel)
 
 
 def _time_out(task: Task) -> None:

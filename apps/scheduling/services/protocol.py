@@ -44,7 +44,8 @@ def weigh(task: Task, result: Any) -> evidence.Weighed:
         evidence.Claim(e.data["text"], _fields(e.data["data"]), e.created_at)
         for e in reversed(list(events))
     ]
-    started = task.run.actions.exclude(started_at=None).defer("sealed_arguments", "sealed_result")
+    started = task.run.actions.exclude(started_at=None).exclude(status=ActionStatus.CANCELLED)
+    started = started.defer("sealed_arguments", "sealed_result")
     loaded = [load.unit for load in runs.loads_in(task.run)]
     names = {name for unit in loaded for name in (unit.pk, unit.name, str(unit))}
     return evidence.weigh(claims, result, [_call(action) for action in started], names)

@@ -11,7 +11,7 @@ from apps.core import db, relay
 from apps.core.access import Caller
 from apps.runs.models import Run, RunStatus
 from apps.scheduling import hooks, selectors
-from apps.scheduling.models import Status, Task
+from apps.scheduling.models import Stage, Status, Task
 
 _AS_ITS_RUN: dict[str, Status] = {
     RunStatus.SUCCEEDED: Status.COMPLETED,
@@ -65,6 +65,8 @@ def stir(topic: str) -> None:
 
 def end(task: Task, status: Status, actor: Caller, reason: str) -> None:
     error = "" if status == Status.COMPLETED else reason
+    if status != Status.COMPLETED and task.stage == Stage.REVIEW:
+        db.change(task, result=None, sealed_result="", evidence=None)
     facts = {"text": reason, "attempts": task.attempts}
     move(task, status.value, actor, status, facts, error=error, finished_at=timezone.now())
     for hook in hooks.ended:
