@@ -4,16 +4,23 @@ from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
+from apps.agents import selectors as agents
 from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller
+from apps.core.rows import Lookup
 from apps.trust.models import Standing
 
 # What higher apps do, in the same transaction, when an agent is demoted.
 demoted: list[Callable[[str], None]] = []
 
+_LOCK = Lookup(Standing, "agent_id = %s AND owner_id = %s AND task_type = %s", lock=True)
+
 
 def locked(agent_id: str, owner_id: int, task_type: str) -> Standing:
+    if found := _LOCK.first(agent_id, owner_id, task_type):
+        found.agent = agents.by_id(agent_id)
+        return found
     rows = db.locked(Standing.objects.select_related("agent", "owner"))
     return rows.get_or_create(agent_id=agent_id, owner_id=owner_id, task_type=task_type)[0]
 

@@ -1,7 +1,8 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Avg, Count, F, Q, QuerySet, Sum
+from django.db import connection
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
@@ -15,6 +16,16 @@ from apps.trust.models import Outcome, Standing
 WINDOW = timedelta(days=30)
 
 _STANDING = Lookup(Standing, "agent_id = %s AND owner_id = %s AND task_type = %s")
+# Written out, since it runs at the end of every run and the ORM is slow to build it.
+_EVIDENCE = """
+    SELECT COUNT(*) AS runs, COUNT(*) FILTER (WHERE succeeded) AS succeeded,
+        COUNT(run_quality) AS qualities, COALESCE(SUM(run_quality), 0) AS quality_sum,
+        COALESCE(SUM(run_quality * run_quality), 0) AS quality_squares,
+        COUNT(rating) AS ratings, COALESCE(SUM(rating), 0) AS rating_sum,
+        COALESCE(SUM(decided), 0) AS decided,
+        COALESCE(SUM(approved_unedited), 0) AS approved_unedited, AVG(coverage) AS coverage
+    FROM trust_outcome WHERE standing_id = %s AND finished_at > %s
+"""
 
 
 def standing_of(agent_id: str, owner_id: int, task_type: str) -> Standing:
@@ -37,20 +48,11 @@ def window(standing: Standing) -> QuerySet[Outcome]:
 
 
 def evidence(standing: Standing) -> scoring.Evidence:
-    sums = window(standing).aggregate(
-        _runs=Count("pk"),
-        _succeeded=Count("pk", filter=Q(succeeded=True)),
-        _qualities=Count("run_quality"),
-        _quality_sum=Sum("run_quality", default=0),
-        _quality_squares=Sum(F("run_quality") * F("run_quality"), default=0),
-        _ratings=Count("rating"),
-        _rating_sum=Sum("rating", default=0),
-        _decided=Sum("decided", default=0),
-        _approved_unedited=Sum("approved_unedited", default=0),
-        _coverage=Avg("coverage"),
-    )
-    # The underscore keeps an aggregate from hiding the column of the same name.
-    return scoring.Evidence(**{name[1:]: value for name, value in sums.items()})
+    since = connection.ops.adapt_datetimefield_value(timezone.now() - WINDOW)
+    with connection.cursor() as cursor:
+        cursor.execute(_EVIDENCE, [standing.pk, since])
+        names = [column[0] for column in cursor.description]
+        return scoring.Evidence(**dict(zip(names, cursor.fetchone(), strict=True)))
 
 
 def summary(standing: Standing) -> dict[str, Any]:

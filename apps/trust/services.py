@@ -8,12 +8,12 @@ from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent
 from apps.audit import services as audit
-from apps.core import db
+from apps.core import db, rows
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.safety import storage
 from apps.trust import levels, promotions, scoring, selectors, spot_checks
-from apps.trust.models import Outcome, Standing
+from apps.trust.models import Outcome, Reading, Standing
 
 _POOR_QUALITY = 0.6
 
@@ -32,7 +32,7 @@ def record_outcome(
         before.delete()
     outcome = Outcome(standing=standing, **run)
     outcome.work_out()
-    outcome.save(force_insert=True)
+    rows.insert(outcome)
     db.change(standing, finished_runs=standing.finished_runs + 1, active_at=timezone.now())
     spot_checks.consider(standing, outcome, _weigh(standing, outcome))
 
@@ -101,7 +101,8 @@ def withdraw_offers(agent: Agent, actor: Caller) -> None:
 
 def _weigh(standing: Standing, newest: Outcome) -> scoring.Evidence:
     evidence = selectors.evidence(standing)
-    standing.readings.create(score=scoring.score(evidence), factors=scoring.factors(evidence))
+    score, factors = scoring.score(evidence), scoring.factors(evidence)
+    rows.insert(Reading(standing=standing, score=score, factors=factors))
     is_poor = newest.run_quality is not None and newest.run_quality < _POOR_QUALITY
     if standing.vouched_for and (is_poor or not newest.succeeded):
         db.change(standing, vouched_for=False)

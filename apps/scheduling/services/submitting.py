@@ -47,6 +47,8 @@ class Request:
     # One agent of that type, where no other will do.
     agent_id: str | None = None
     ask_model: bool = False
+    # Secrets that the data may repeat where no detector would know them, by their masks.
+    known: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 def submit(*, actor: Caller, request: Request, owner: str = "") -> Task:
@@ -137,9 +139,9 @@ def _draft(request: Request, owner: User) -> Task:
         priority=request.priority,
         timeout_seconds=request.timeout_seconds,
         max_retries=request.max_retries if request.retry_on_failure else 0,
-        request_digest=crypto.digest(vars(request)),
+        request_digest=crypto.digest(vars(request) | {"known": None}),
     )
-    kept = storage.protect(request.task_data, context=task.context)
+    kept = storage.protect(request.task_data, context=task.context, known=request.known)
     task.data, task.sealed_data = kept.shown, kept.sealed
     named = (kept.shown.get(name) for name in _TITLED_BY)
     title = storage.hide(request.title, kept.secrets)
