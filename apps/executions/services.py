@@ -1,7 +1,7 @@
 """Running a unit's code: for a caller who waits, on the sandbox's threads, or as a trial."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
@@ -33,6 +33,7 @@ class _Work:
     given: Sequence[Any]
     job: sandbox.Job
     outside: running.Outside
+    known: Mapping[str, str] | None = None
 
 
 def execute(
@@ -70,9 +71,11 @@ def start(
     script: str = "",
     args: Sequence[str] = (),
     stdin: str = "",
+    known: Mapping[str, str] | None = None,
 ) -> UUID:
-    """Run it on the sandbox's threads."""
-    return _queue(_prepare(actor, ref, inputs, version, timeout, script, args, stdin, False))
+    """Run it on the sandbox's threads. `known` has secrets to mask that no detector would find."""
+    work = _prepare(actor, ref, inputs, version, timeout, script, args, stdin, False)
+    return _queue(replace(work, known=known))
 
 
 def replay(*, actor: Caller, execution_id: UUID) -> UUID:
@@ -91,7 +94,8 @@ def replay(*, actor: Caller, execution_id: UUID) -> UUID:
     outside = sandbox.Replayer(seed=original.seed, clock=original.clock, requests=requests)
     execution = _new(version, job, "blocked")
     execution.replay_of = original
-    return _queue(_Work(execution, actor, given, replace(job, sandbox=original.sandbox), outside))
+    job, known = replace(job, sandbox=original.sandbox), traces.known_secrets(original)
+    return _queue(_Work(execution, actor, given, job, outside, known))
 
 
 def try_out(
@@ -157,7 +161,7 @@ def _queue(work: _Work) -> UUID:
     try:
         if not place.is_first_in_line:
             execution.status = Execution.Status.PENDING
-        traces.begin(execution, work.actor, work.given)
+        traces.begin(execution, work.actor, work.given, work.known)
     except BaseException:
         place.leave()
         raise
@@ -169,7 +173,7 @@ def _queue(work: _Work) -> UUID:
 
 
 def _run_here(work: _Work) -> Execution:
-    traces.begin(work.execution, work.actor, work.given)
+    traces.begin(work.execution, work.actor, work.given, work.known)
     with holding.held(work.execution.pk):
         return _run(work)
 

@@ -1,6 +1,6 @@
 """Storing an execution: its start, and its one ending."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
@@ -17,9 +17,14 @@ from apps.safety import storage
 Status = Execution.Status
 
 
-def begin(execution: Execution, actor: Caller, given: Sequence[Any]) -> None:
+def begin(
+    execution: Execution,
+    actor: Caller,
+    given: Sequence[Any],
+    known: Mapping[str, str] | None = None,
+) -> None:
     """`given` is the inputs, the arguments and standard input."""
-    kept = storage.protect(list(given), context=execution.context)
+    kept = storage.protect(list(given), context=execution.context, known=known)
     (execution.inputs, execution.args, execution.stdin) = kept.shown
     execution.sealed_given = kept.sealed
     execution.actor, execution.actor_type = actor.name, actor.type
@@ -43,7 +48,7 @@ def finish(execution: Execution, result: Result) -> Execution:
     kept = storage.protect(
         [result.outputs, result.error, result.logs, result.requests],
         context=execution.context,
-        known=_known_secrets(execution),
+        known=known_secrets(execution),
     )
     original = execution.replay_of
     differences = _differences(original, result) if original and result.sandbox else None
@@ -76,7 +81,7 @@ def end_abandoned() -> None:
     sweeps.each(Execution.objects.filter(held_until__lt=timezone.now()).order_by(), end)
 
 
-def _known_secrets(execution: Execution) -> dict[str, str]:
+def known_secrets(execution: Execution) -> dict[str, str]:
     return storage.secrets_in(execution.sealed_given, context=execution.context)
 
 

@@ -29,6 +29,8 @@ def record_outcome(
     if again and (before := Outcome.objects.filter(pk=run["run_id"]).first()):
         if before.reviewed_by:
             return
+        if before.standing_id == standing.pk:
+            standing.finished_runs -= 1
         before.delete()
     outcome = Outcome(standing=standing, **run)
     outcome.work_out()

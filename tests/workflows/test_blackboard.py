@@ -5,6 +5,7 @@ import pytest
 from pycrdt import Doc, Map, Text
 
 from apps.audit.models import Event
+from apps.scheduling.models import Task
 from apps.workflows.models import Blackboard, Step, Workflow
 from apps.workflows.services import blackboards
 from tests.support.clock import later
@@ -95,15 +96,15 @@ def test_no_update_forges_a_result_or_harms_the_hub(admin, flows, flow):
 
 
 def test_secrets_are_whole_for_agents_and_masked_or_encrypted_elsewhere(admin, signed_in, flows):
-    steps = flows.task("a"), flows.task("b", password="{{a.said}}")
+    steps = flows.task("a"), flows.task("b", prompt="Use {{a.said}}")
     flow = flows.submit(*steps, inputs={"password": PASSWORD})
     flow.finish(flows.claim(), {"said": PASSWORD})
-    assert flows.claim()["task_data"] == {"password": PASSWORD}
+    assert flows.claim()["task_data"] == {"prompt": f"Use {PASSWORD}"}
     whole = flows.agent.patch(flow.board, values={"note": f"It is {PASSWORD}", "plain": "visible"})
     assert (whole["steps"]["a"]["said"], whole["values"]["note"][6:]) == (PASSWORD, PASSWORD)
     shown = admin.get(flow.board)
     assert (shown["update"], shown["values"]["plain"]) == (None, "visible")
-    rows = [list(model.objects.values()) for model in (Workflow, Step, Blackboard, Event)]
+    rows = [list(model.objects.values()) for model in (Workflow, Step, Blackboard, Event, Task)]
     assert PASSWORD not in str([shown, flow.get(), rows, signed_in.get(flow.path).text])
     assert b"visible" not in base64.b64decode(Blackboard.objects.get().sealed[3:])
 

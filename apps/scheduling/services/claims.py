@@ -41,7 +41,10 @@ def claim(
         agent = _LOCK_AGENT.all(actor.name)[0]
         held = _HELD.all(agent.pk)
         if again := [task for task in held if key and task.claim_key == key and not task.stage]:
-            return [task for task in map(selectors.settled, again) if task.holder_id == agent.pk]
+            again = [task for task in map(selectors.settled, again) if task.holder_id == agent.pk]
+            for run in filter(None, (task.run for task in again)):
+                attempts.renew(run)
+            return again
         due = []
         if agent.is_active and not _HALTS.first(agent.pk):
             due = [task for task in held if task.stage == Stage.OFFERED][:limit]

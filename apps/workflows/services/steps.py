@@ -196,6 +196,7 @@ def _submit(call: Call) -> Task:
         agent_type=step.agent_type,
         task_data=call.inputs,
         task_id=_task_id(step),
+        known=selectors.secrets(step.workflow),
         title=spec.get("title") or f"{step.workflow.name}: {step.step_id}",
         **{name: spec[name] for name in _TASK_TERMS if name in spec},
     )
@@ -211,6 +212,7 @@ def _run(call: Call) -> UUID:
         version=str(version.pk),
         inputs=call.inputs,
         timeout=timeout,
+        known=selectors.secrets(call.step.workflow),
     )
 
 
