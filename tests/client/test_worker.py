@@ -124,7 +124,7 @@ def test_what_no_retry_could_mend_fails_at_once(client, desk, serve):
     gave_up, no_json, too_deep, rejected = (task["error"] for task in tasks)
     assert gave_up == "No such customer."
     assert "cannot be sent as JSON" in no_json
-    assert too_deep.startswith("The result was refused.")
+    assert too_deep.startswith("The result was refused. The request is nested deeper")
     assert "Keep it" in rejected
 
 

@@ -13,6 +13,7 @@ from ._errors import HubError
 MAX_BODY_BYTES = 4 * 1024 * 1024 - 1024
 # More than the hub keeps, so that it is the hub that marks the output as cut.
 MAX_OUTPUT_BYTES = 512 * 1024
+MAX_DEPTH = 64
 MAX_OUTPUT_DEPTH = 48
 MAX_TEXT = 4000
 
@@ -28,7 +29,22 @@ def encode(value: Any) -> str:
         raise HubError(f"The request cannot be sent as JSON: {error}", code="invalid") from error
     if size > MAX_BODY_BYTES:
         raise HubError("The request is larger than the hub's limit of 4 MiB.", code="too_large")
+    # The hub cannot read the id of such a message, so its refusal would never be matched.
+    if text.count("[") + text.count("{") > MAX_DEPTH and _is_too_deep(value):
+        raise HubError("The request is nested deeper than the hub's limit of 64.", code="invalid")
     return text
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list | tuple)
+        ]
+    return bool(level)
 
 
 def exact(value: Any, what: str) -> Any:
