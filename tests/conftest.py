@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from django.test import Client
+from django.utils import translation
 from hypothesis import settings as hypothesis_settings
 
 from apps.accounts import services as accounts
@@ -49,6 +50,12 @@ def pytest_runtest_makereport():
 
 
 # In this process, through Django's test client.
+
+
+@pytest.fixture(autouse=True)
+def english():
+    """A page's language stays active on this thread after its request."""
+    translation.deactivate()
 
 
 @pytest.fixture
