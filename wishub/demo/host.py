@@ -54,8 +54,8 @@ class Player:
                 agents.revoke_key(actor=person, agent_id=agent_id, key_id=old.pk)
             self._key = agents.issue_key(actor=person, agent_id=agent_id)[1]
         else:
-            fields = {"name": name, "type": kind, "workspaces": workspaces, "level": level}
-            self._key = agents.register(actor=person, agent_id=agent_id, **fields)[1]
+            fields: dict[str, Any] = {"name": name, "type": kind, "workspaces": workspaces}
+            self._key = agents.register(actor=person, agent_id=agent_id, level=level, **fields)[1]
         definitions = self._script.definitions(self.folder)
         tools.announce(actor=person, agent_id=agent_id, definitions=definitions)
         tools.verify(actor=person, agent_id=agent_id)
