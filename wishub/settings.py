@@ -65,8 +65,13 @@ WISHUB_LLM_SECONDS = env.number("WISHUB_LLM_SECONDS", 120)
 # For a million tokens.
 WISHUB_LLM_INPUT_USD = env.dollars("WISHUB_LLM_INPUT_USD")
 WISHUB_LLM_OUTPUT_USD = env.dollars("WISHUB_LLM_OUTPUT_USD")
+# On the same server. Empty for WISHUB_LLM_MODEL alone.
+WISHUB_LLM_REVIEW_MODELS = env.words("WISHUB_LLM_REVIEW_MODELS")
 WISHUB_HOSTED_STEPS = env.number("WISHUB_HOSTED_STEPS", 20)
 WISHUB_HOSTED_USD = env.dollars("WISHUB_HOSTED_USD", "1")
+
+WISHUB_EVOLUTION_TRIES = env.number("WISHUB_EVOLUTION_TRIES", 3, least=0)
+WISHUB_ROLLOUT_CALLS = env.number("WISHUB_ROLLOUT_CALLS", 10)
 
 WISHUB_CACHE_SECONDS = {
     level: env.number(f"WISHUB_CACHE_{level}_SECONDS", seconds)
@@ -112,10 +117,13 @@ INSTALLED_APPS = [
     "apps.wisunits",
     "apps.search",
     "apps.executions",
+    "apps.verification",
     "apps.runs",
     "apps.scheduling",
     "apps.runner",
     "apps.workflows",
+    "apps.evolution",
+    "apps.generation",
     "apps.hooks",
     "apps.insights",
     "apps.dashboard",

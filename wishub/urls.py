@@ -6,6 +6,9 @@ from drf_spectacular.views import SpectacularAPIView
 from apps.core import views
 
 api: list[URLPattern | URLResolver] = [
+    path("", include("apps.generation.api")),
+    path("", include("apps.evolution.api")),
+    path("", include("apps.verification.api")),
     path("", include("apps.workflows.api")),
     path("", include("apps.runner.api")),
     path("", include("apps.scheduling.api")),

@@ -36,7 +36,10 @@ class Approval(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=32)
     subject_id = models.CharField(max_length=150)
-    agent = models.ForeignKey(Agent, models.PROTECT, related_name="approvals", db_index=False)
+    # Null for a request that no agent is behind, such as the review of a unit.
+    agent = models.ForeignKey(
+        Agent, models.PROTECT, null=True, blank=True, related_name="approvals", db_index=False
+    )
     run_id = models.UUIDField(null=True, blank=True, db_index=True)
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=200, blank=True)

@@ -65,7 +65,7 @@ class ApprovalOutput(Output):
     kind = serializers.CharField()
     title = serializers.CharField()
     summary = serializers.CharField()
-    agent_id = serializers.CharField()
+    agent_id = serializers.CharField(allow_null=True)
     run_id = serializers.UUIDField(allow_null=True)
     audience = serializers.ChoiceField(Audience.values, help_text="The role that answers.")
     stages = StageInput(source="chain", many=True)

@@ -34,7 +34,7 @@ def open_request(
     *,
     actor: Caller,
     subject_id: object,
-    agent_id: str,
+    agent_id: str | None = None,
     run_id: UUID | None = None,
     priority: str = Priority.NORMAL,
     timeout_seconds: float | None = None,
@@ -121,7 +121,7 @@ def record(kind: str, approval: Approval, actor: Caller, **data: Any) -> None:
         kind,
         actor=actor,
         subject=("approval", approval.pk),
-        agent_id=approval.agent_id,
+        agent_id=approval.agent_id or "",
         run_id=approval.run_id,
         data=facts | data,
     )

@@ -24,7 +24,7 @@ AGENT = "agent"
 
 @dataclass(frozen=True)
 class Caller:
-    type: Literal["person", "agent", "system"]
+    type: Literal["person", "agent", "model", "system"]
     name: str
     roles: frozenset[str] = frozenset()
     key_id: str = ""

@@ -130,7 +130,7 @@ def build(reader: Caller, approval: Approval) -> Card:
     if approval.run_id:
         card.run = runs.run(reader, approval.run_id)
     if approval.kind == tool_reviews.KIND and approval.is_pending:
-        card.tools = list(approval.agent.tools.filter(verified_at=None))
+        card.tools = list(Tool.objects.filter(agent=approval.agent_id, verified_at=None))
     if approval.kind == drafts.KIND:
         card.details = _proposal(reader, approval)
         if not card.details.get("may_write"):

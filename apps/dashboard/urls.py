@@ -8,7 +8,9 @@ from apps.dashboard.views import (
     connect,
     duplicates,
     entry,
+    evolution,
     executions,
+    generation,
     graph,
     home,
     hosted,
@@ -22,6 +24,7 @@ from apps.dashboard.views import (
     tasks,
     unit_editing,
     units,
+    verification,
     workflows,
 )
 
@@ -71,6 +74,9 @@ urlpatterns = [
     *workflows.urlpatterns,
     *hosted.urlpatterns,
     *executions.urlpatterns,
+    *generation.urlpatterns,
+    *evolution.urlpatterns,
+    *verification.urlpatterns,
     *cache.urlpatterns,
     *duplicates.urlpatterns,
     *graph.urlpatterns,

@@ -28,6 +28,7 @@ class _MayNotWait(Input):
 
 class ExecuteInput(_MayNotWait):
     inputs = Object(default=dict)
+    run_id = serializers.UUIDField(required=False, help_text="The agent's run, which loads it.")
     version = serializers.CharField(max_length=40, required=False)
     timeout = Number(
         min_value=0.001,

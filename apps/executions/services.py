@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from apps import sandbox
 from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import Conflict, HubError
-from apps.executions import errors, holding, running, selectors, traces
+from apps.executions import errors, holding, hooks, running, selectors, traces
 from apps.executions.declared import can_run, egress_of
 from apps.executions.models import Execution
 from apps.executions.running import Result
@@ -72,9 +72,14 @@ def start(
     args: Sequence[str] = (),
     stdin: str = "",
     known: Mapping[str, str] | None = None,
+    run_id: UUID | None = None,
 ) -> UUID:
     """Run it on the sandbox's threads. `known` has secrets to mask that no detector would find."""
+    if run_id:
+        for hook in hooks.in_run:
+            version = hook(actor, run_id, ref, version)
     work = _prepare(actor, ref, inputs, version, timeout, script, args, stdin, False)
+    work.execution.run_id = run_id
     return _queue(replace(work, known=known))
 
 
@@ -133,9 +138,9 @@ def _prepare(
 def _why_offline(actor: Caller, version: Version, gated: bool) -> str:
     if egress_of(version) == "blocked":
         return ""
-    if version.state != State.PUBLISHED and (actor.is_agent or version.author_type == "agent"):
+    if version.state != State.PUBLISHED and (actor.is_agent or version.needs_a_person):
         # Or an agent could write itself a policy.
-        return "A draft that an agent wrote or runs has no network."
+        return "A draft that an agent or a model wrote, or that an agent runs, has no network."
     if actor.is_agent and not gated:
         return "An agent's call has no network unless it went through the gate."
     return ""

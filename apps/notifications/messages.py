@@ -35,11 +35,11 @@ class Message:
         approval, link = self.delivery.approval, self.delivery.link
         if approval is None:
             return "[WisHub] Test message", f"This channel works.\n\n{link or _NO_LINK}"
-        title, agent = quote(_one_line(storage.hide(approval.title))), quote(approval.agent_id)
+        title = quote(_one_line(storage.hide(approval.title)))
         subject = f"[WisHub] {_HEADINGS[self.delivery.reason]}: {payloads.shorten(title, 80)}"
         lines = [
             f"Request: {title}",
-            f"Agent: {agent}",
+            *([f"Agent: {quote(approval.agent_id)}"] if approval.agent_id else []),
             f"Priority: {approval.priority}",
             f"Deadline: {approval.deadline:%Y-%m-%d %H:%M} UTC",
         ]

@@ -9,6 +9,7 @@ class RunsConfig(AppConfig):
         from apps.agents import hooks
         from apps.approvals import handlers
         from apps.core import sweeps
+        from apps.executions import hooks as execution_hooks
         from apps.policy import grants
         from apps.runs import hooks as run_hooks
         from apps.runs.services import (
@@ -18,6 +19,7 @@ class RunsConfig(AppConfig):
             gate,
             halts,
             lifecycle,
+            loading,
             plans,
             questions,
             repeats,
@@ -32,6 +34,7 @@ class RunsConfig(AppConfig):
         handlers.register(control.INJECTION, after_call.Injection())
         handlers.register(repeats.OUTCOME, results.OutcomeApproval())
         handlers.register(plans.KIND, plans.PlanApproval())
+        execution_hooks.in_run.append(loading.load_to_execute)
         run_hooks.noted.append(plans.noted)
         # Before the other hooks, which lock approvals: runs come first in the lock order.
         hooks.deactivated.insert(0, control.stop_all)

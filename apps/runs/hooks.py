@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from apps.core.access import Caller
-from apps.runs.models import Run
+from apps.runs.models import Action, Run
 
 
 @dataclass(frozen=True)
@@ -19,3 +19,7 @@ class Note:
 
 noted: list[Callable[[Run, Note, Caller], None]] = []
 ended: list[Callable[[Run, Caller], None]] = []
+# A person edited or rejected this action. Called once its request is settled.
+corrected: list[Callable[[Action, Caller], None]] = []
+# A person rated a run that has ended. No lock is held.
+reviewed: list[Callable[[Run, int, str], None]] = []

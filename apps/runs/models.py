@@ -154,7 +154,7 @@ class Run(models.Model):
     @property
     def level(self) -> str:
         standing = trust.standing_of(self.agent_id, self.owner_id, self.task_type)
-        return self.capped(standing.level_for(self.agent))
+        return self.capped(standing.in_force(self.agent))
 
     @property
     def plan_obstacle(self) -> str:

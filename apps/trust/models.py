@@ -24,6 +24,9 @@ class Standing(models.Model):
     # The terms and evidence of the newest offer.
     offer = models.JSONField(default=dict, blank=True)
     finished_runs = models.PositiveIntegerField(default=0)
+    # A unit that these runs rely on changed, so `auto` is `confirm` until this many have finished.
+    relearning_until = models.PositiveIntegerField(default=0)
+    relearning_unit = models.CharField(max_length=32, blank=True)
     no_offer_before = models.PositiveIntegerField(default=0)
     no_spot_check_before = models.PositiveIntegerField(default=0)
     # An admin set the level knowing the record, so only new bad evidence lowers it.
@@ -38,6 +41,14 @@ class Standing(models.Model):
 
     def __str__(self) -> str:
         return f"{self.agent_id}, {self.task_type}"
+
+    @property
+    def runs_to_relearn(self) -> int:
+        return max(0, self.relearning_until - self.finished_runs)
+
+    def in_force(self, agent: Agent, tool: str | None = None) -> str:
+        level = self.level_for(agent, tool)
+        return Level.CONFIRM.value if level == Level.AUTO and self.runs_to_relearn else level
 
     def level_for(self, agent: Agent, tool: str | None = None) -> str:
         if not self.level:
@@ -63,6 +74,8 @@ class Outcome(models.Model):
     calls = models.JSONField(default=dict)
     rating = models.PositiveSmallIntegerField(null=True, blank=True)
     quality = models.FloatField(null=True, blank=True)
+    # The mean of its `Check`s.
+    verified = models.FloatField(null=True, blank=True)
     comment = models.TextField(blank=True)
     reviewed_by = models.CharField(max_length=150, blank=True)
     # Worked out from the fields above, so that the database can add them up.
@@ -81,9 +94,24 @@ class Outcome(models.Model):
         self.run_quality = scoring.run_quality(
             quality=self.quality,
             rating=self.rating,
+            verified=self.verified,
             decided=self.decided,
             approved=self.approved_unedited,
         )
+
+
+class Check(models.Model):
+    """What the hub's own verification made of something that a run wrote."""
+
+    run_id = models.UUIDField()
+    subject_id = models.CharField(max_length=64)
+    score = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run_id", "subject_id"], name="check_once")]
+
+    def __str__(self) -> str:
+        return f"{self.score:.2f}"
 
 
 class Reading(models.Model):

@@ -43,12 +43,19 @@ class Gap:
 
 
 def run_quality(
-    *, quality: float | None, rating: int | None, decided: int, approved: int
+    *,
+    quality: float | None,
+    rating: int | None,
+    decided: int,
+    approved: int,
+    verified: float | None = None,
 ) -> float | None:
     if quality is not None:
         return quality
     if rating is not None:
         return rating / 5
+    if verified is not None:
+        return verified
     return approved / decided if decided else None
 
 

@@ -6,16 +6,19 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from apps.agents.models import Agent
+from apps.agents.models import Agent, Level
 from apps.audit import services as audit
 from apps.core import db, rows
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.safety import storage
 from apps.trust import levels, promotions, scoring, selectors, spot_checks
-from apps.trust.models import Outcome, Reading, Standing
+from apps.trust.models import Check, Outcome, Reading, Standing
+
+RUNS_TO_RELEARN = 10
 
 _POOR_QUALITY = 0.6
+_CHECKS = rows.Lookup(Check, "run_id = %s")
 
 
 def record_outcome(
@@ -32,7 +35,7 @@ def record_outcome(
         if before.standing_id == standing.pk:
             standing.finished_runs -= 1
         before.delete()
-    outcome = Outcome(standing=standing, **run)
+    outcome = Outcome(standing=standing, verified=_verified(run["run_id"]), **run)
     outcome.work_out()
     rows.insert(outcome)
     db.change(standing, finished_runs=standing.finished_runs + 1, active_at=timezone.now())
@@ -69,6 +72,31 @@ def review(*, actor: Caller, run_id: UUID, secrets: dict[str, str], **given: Any
     return outcome
 
 
+def record_check(run_id: UUID, subject_id: object, score: float) -> None:
+    """The hub verified what this run wrote, with a score from 0 to 1. Called in a transaction."""
+    which = {"run_id": run_id, "subject_id": str(subject_id)}
+    Check.objects.update_or_create(**which, defaults={"score": score})
+    if standing := db.locked(Standing.objects.filter(outcomes=run_id)).first():
+        outcome = standing.outcomes.get(pk=run_id)
+        outcome.verified = _verified(run_id)
+        outcome.work_out()
+        outcome.save()
+        _weigh(standing, outcome)
+
+
+def relearn(agent_id: str, owner_id: int, task_type: str, unit_id: str) -> None:
+    """A unit that these runs rely on has a new version. Called in that transaction."""
+    standing = levels.locked(agent_id, owner_id, task_type)
+    if standing.level_for(standing.agent) == Level.AUTO:
+        until = standing.finished_runs + RUNS_TO_RELEARN
+        db.change(standing, relearning_until=until, relearning_unit=unit_id)
+        facts = {"task_type": task_type, "wisunit_id": unit_id, "runs": RUNS_TO_RELEARN}
+        subject = ("standing", standing.pk)
+        audit.record(
+            "trust.relearning", actor=SYSTEM, subject=subject, agent_id=agent_id, data=facts
+        )
+
+
 def security_check_tripped(
     agent_id: str, owner_id: int, task_type: str, *, cause: str, run_id: UUID
 ) -> None:
@@ -82,7 +110,7 @@ def set_level(*, actor: Caller, agent_id: str, level: str, **which: str) -> Stan
     named = selectors.named(actor, agent_id, **which)
     standing = levels.locked(agent_id, named.owner_id, named.task_type)
     promotions.withdraw(standing, actor)
-    db.change(standing, tools=None, vouched_for=True)
+    db.change(standing, tools=None, vouched_for=True, relearning_until=0)
     levels.move(standing, level, "set", actor, by=actor.name)
     return standing
 
@@ -93,12 +121,19 @@ def follow_agent(agent: Agent, actor: Caller) -> None:
         promotions.withdraw(standing, actor)
         if standing.level:
             levels.move(standing, agent.level, "set", actor, by=actor.name)
-        db.change(standing, level="", tools=None, authorised=[], vouched_for=True)
+        db.change(
+            standing, level="", tools=None, authorised=[], vouched_for=True, relearning_until=0
+        )
 
 
 def withdraw_offers(agent: Agent, actor: Caller) -> None:
     for standing in db.locked(agent.standings.order_by("pk")):
         promotions.withdraw(standing, actor)
+
+
+def _verified(run_id: UUID) -> float | None:
+    scores = [check.score for check in _CHECKS.all(run_id)]
+    return sum(scores) / len(scores) if scores else None
 
 
 def _weigh(standing: Standing, newest: Outcome) -> scoring.Evidence:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from apps.core.access import Caller
-from apps.wisunits.models import Unit
+from apps.wisunits.models import Unit, Version
 
 # These units were published, changed, moved or taken away. Runs in the change's transaction.
 changed: list[Callable[[Sequence[Unit]], None]] = []
+# A published unit now serves another version, to all or to some. Likewise in the transaction.
+new_version: list[Callable[[Unit], None]] = []
+rated: list[Callable[[Version], None]] = []
 # What the reader may see of each unit's suspected duplicates, by the unit's id.
 duplicates: list[Callable[[Caller, Sequence[Unit]], dict[str, list[dict[str, Any]]]]] = []
 

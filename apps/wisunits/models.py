@@ -24,6 +24,10 @@ class State(models.TextChoices):
     DRAFT = "draft", _("Draft")
     PUBLISHED = "published", _("Published")
     DISCARDED = "discarded", _("Discarded")
+    # A draft that only its evolution can publish.
+    CANDIDATE = "candidate", _("Candidate")
+    # It was served to some agents, and did worse.
+    WITHDRAWN = "withdrawn", _("Withdrawn")
 
 
 LIVE = (Status.DRAFT, Status.PUBLISHED)
@@ -65,6 +69,11 @@ class Unit(models.Model):
     status = models.CharField(max_length=16, choices=Status, default=Status.DRAFT)
     # The version that is served. Until the unit is published, its latest draft.
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    # A published version that this share of agents and runs gets in place of the current one.
+    trial = models.ForeignKey(
+        "Version", models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
+    trial_percent = models.PositiveSmallIntegerField(default=0)
     merged_into = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="redirects"
     )
@@ -151,6 +160,8 @@ class Version(models.Model):
     note = models.TextField(blank=True)
     author = models.CharField(max_length=150)
     author_type = models.CharField(max_length=16)
+    # The run in which an agent wrote it, if it named one.
+    run_id = models.UUIDField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     published_by = models.CharField(max_length=150, blank=True)
     published_at = models.DateTimeField(null=True, blank=True)
@@ -167,6 +178,10 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"{self.unit_id} {self.number}"
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.author_type in ("agent", "model")
 
     def is_by(self, caller: Caller) -> bool:
         return (self.author_type, self.author) == (caller.type, caller.name)

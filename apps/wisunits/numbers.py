@@ -34,3 +34,9 @@ def next_patch(current: str, taken: Collection[str]) -> str:
     major, minor, _patch = parts(current)
     highest = max(parts(n)[2] for n in (current, *taken) if parts(n)[:2] == (major, minor))
     return f"{major}.{minor}.{highest + 1}"
+
+
+def next_minor(current: str, taken: Collection[str]) -> str:
+    major = parts(current)[0]
+    highest = max(parts(n)[1] for n in (current, *taken) if parts(n)[0] == major)
+    return f"{major}.{highest + 1}.0"

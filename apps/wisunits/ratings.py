@@ -6,7 +6,7 @@ from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller
 from apps.safety import storage
-from apps.wisunits import selectors
+from apps.wisunits import hooks, selectors
 from apps.wisunits.models import Rating
 
 
@@ -27,4 +27,6 @@ def rate(
         agent_id=actor.name if actor.is_agent else "",
         data={"version": rated.number, "score": score},
     )
+    for hook in hooks.rated:
+        hook(rated)
     return rating

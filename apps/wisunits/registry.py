@@ -111,6 +111,13 @@ class Writer:
             self.change(unit, **_copied_from(version))
         return version
 
+    def candidate(self, unit: Unit, content: Content, *, note: str = "") -> Version:
+        number = numbers.checked(numbers.next_minor(unit.version, _numbers(unit)))
+        self._require_name(unit, content.document["name"])
+        version = self._version(unit, content, number, note)
+        version.base, version.state = unit.current, State.CANDIDATE
+        return rows.insert(version)
+
     def go_back_to(self, unit: Unit, draft: Version) -> None:
         """Make an earlier draft an unpublished unit's latest again."""
         self.change(unit, **_copied_from(draft))
@@ -121,13 +128,7 @@ class Writer:
             message = _("The unit has changed since this draft was made. It is now %(current)s.")
             raise Conflict(message % {"current": unit.version}, code="CRUD_003")
         is_free = is_first or self.is_free(unit, version.number)
-        _set(
-            version,
-            state=State.PUBLISHED,
-            number=version.number if is_free else self._next_number(unit),
-            published_by=self.actor.name,
-            published_at=timezone.now(),
-        )
+        self._mark_published(version, version.number if is_free else self._next_number(unit))
         self.make_current(unit, version, "unit.published")
 
     def make_current(self, unit: Unit, version: Version, event: str, **facts: Any) -> None:
@@ -138,9 +139,41 @@ class Writer:
         edges.declare(unit, version.document, is_new=is_new)
         if not is_new:
             unit.tag_rows.all().delete()
+            self._end_trial(unit, winner=version)
+            for hook in hooks.new_version:
+                hook(unit)
         self.change(unit, status=Status.PUBLISHED, **_copied_from(version))
         Tag.objects.bulk_create(Tag(unit=unit, name=name) for name in unit.tags)
         self.record(event, unit, version=version.number, digest=version.digest, **facts)
+
+    def start_trial(self, unit: Unit, version: Version, percent: int) -> None:
+        """Publish a candidate as the next minor version, for a share of agents and runs."""
+        number = numbers.next_minor(unit.version, _numbers(unit))
+        self._mark_published(version, numbers.checked(number))
+        self.change(unit, trial=version, trial_percent=percent)
+        self.record("unit.trial_started", unit, version=version.number, digest=version.digest)
+        for hook in hooks.new_version:
+            hook(unit)
+
+    def withdraw_trial(self, unit: Unit) -> None:
+        self._end_trial(unit, winner=None)
+
+    def _end_trial(self, unit: Unit, *, winner: Version | None) -> None:
+        if (trial := unit.trial) is None:
+            return
+        self.change(unit, trial=None, trial_percent=0)
+        if trial != winner:
+            _set(trial, state=State.WITHDRAWN)
+            self.record("unit.trial_withdrawn", unit, version=trial.number)
+
+    def _mark_published(self, version: Version, number: str) -> None:
+        _set(
+            version,
+            state=State.PUBLISHED,
+            number=number,
+            published_by=self.actor.name,
+            published_at=timezone.now(),
+        )
 
     def move(self, unit: Unit, namespace: Namespace) -> None:
         earlier, unit.namespace = unit.namespace_id, namespace
@@ -150,6 +183,7 @@ class Writer:
 
     def retire(self, unit: Unit, status: Status, **facts: Any) -> None:
         unit.tag_rows.all().delete()
+        self.withdraw_trial(unit)
         self.change(unit, status=status, **facts)
         self.record(f"unit.{status}", unit, **facts)
 
@@ -198,7 +232,8 @@ def _set(row: Unit | Version, **fields: Any) -> None:
 
 
 def _numbers(unit: Unit) -> list[str]:
-    return list(unit.versions.filter(state=State.PUBLISHED).values_list("number", flat=True))
+    served = unit.versions.filter(state__in=[State.PUBLISHED, State.WITHDRAWN])
+    return list(served.values_list("number", flat=True))
 
 
 def _copied_from(version: Version) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Units as one reader may see them."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
@@ -76,9 +77,9 @@ def stored(reader: Caller, ref: str) -> Unit:
 
 
 def version(reader: Caller, of: Unit, which: str | None = None) -> Version:
-    """`which` is a number or a draft's id. Without it, the current version."""
+    """`which` is a number or a draft's id. Without it, the version that this reader is served."""
     if not which:
-        return of.head
+        return served(of, reader.name) if reader.is_agent else of.head
     try:
         found = versions(reader, of).filter(pk=UUID(which)).first()
     except ValueError:
@@ -91,11 +92,21 @@ def version(reader: Caller, of: Unit, which: str | None = None) -> Version:
     return found
 
 
+def served(of: Unit, to: str) -> Version:
+    """The current version, unless this agent or run is in a rollout's share. It stays in it."""
+    if of.trial is None:
+        return of.head
+    draw = int.from_bytes(hashlib.sha256(f"{of.trial_id} {to}".encode()).digest()[:8]) % 100
+    of.trial.unit = of
+    return of.trial if draw < of.trial_percent else of.head
+
+
 def versions(reader: Caller, of: Unit) -> QuerySet[Version]:
     """Newest first. Of drafts, an agent sees its own."""
     if not reader.is_agent:
         return of.versions.all()
-    return of.versions.filter(Q(state=State.PUBLISHED) | Q(author_type="agent", author=reader.name))
+    was_served = Q(state__in=[State.PUBLISHED, State.WITHDRAWN])
+    return of.versions.filter(was_served | Q(author_type="agent", author=reader.name))
 
 
 def no_such(ref: str) -> NotFound:

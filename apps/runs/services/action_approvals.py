@@ -16,7 +16,7 @@ from apps.core.errors import Invalid
 from apps.core.serializers import present
 from apps.policy import grants
 from apps.policy.verdict import Outcome
-from apps.runs import selectors
+from apps.runs import hooks, selectors
 from apps.runs.models import Action, ActionStatus
 from apps.runs.serializers import ActionOutput
 from apps.runs.services import gate, judging, messages, stream
@@ -99,6 +99,9 @@ class ActionApproval(Handler[Action]):
             stream.record_action("action.approved", action, actor, comment=comment)
             if action.called_by:
                 messages.send_call(action, actor)
+        if action.contested and approval.status != Status.EXPIRED:
+            for hook in hooks.corrected:
+                hook(action, actor)
 
     def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
         actions = Action.objects.in_bulk([approval.subject_id for approval in approvals])

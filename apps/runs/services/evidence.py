@@ -4,8 +4,9 @@ from typing import Any
 from uuid import UUID
 
 from apps.approvals.models import Status
+from apps.core import db
 from apps.core.access import Caller
-from apps.runs import selectors
+from apps.runs import hooks, selectors
 from apps.runs.models import Action, Run, RunStatus
 from apps.trust import services as trust
 from apps.trust.models import Outcome
@@ -52,9 +53,14 @@ def record(run: Run, *, again: bool) -> None:
     )
 
 
+@db.atomic()
 def review(*, actor: Caller, run_id: UUID, **given: Any) -> Outcome:
-    secrets = selectors.run(actor, run_id).secrets()
-    return trust.review(actor=actor, run_id=run_id, secrets=secrets, **given)
+    run = selectors.run(actor, run_id)
+    outcome = trust.review(actor=actor, run_id=run_id, secrets=run.secrets(), **given)
+    if outcome.rating is not None:
+        for hook in hooks.reviewed:
+            hook(run, outcome.rating, outcome.comment)
+    return outcome
 
 
 _DECIDED = (Status.APPROVED, Status.REJECTED)

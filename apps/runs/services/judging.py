@@ -59,7 +59,7 @@ def judge(
     """Set the action's verdict, without saving it. The caller holds the run's lock."""
     run, agent = action.run, examined.agent
     standing = trust.standing_of(agent.pk, run.owner_id, run.task_type)
-    action.level = run.capped(standing.level_for(agent, action.tool))
+    action.level = run.capped(standing.in_force(agent, action.tool))
     past_hold = ignore_hold or bool(action.called_by) if run.is_open else action.is_undo
     repeats = selectors.contested_repeats(action) if run.has_contested else []
     asked = {Outcome(repeat.contested) for repeat in repeats}

@@ -36,6 +36,12 @@ def load(*, actor: Caller, run_id: UUID, ref: str, version: str | None = None) -
     return loaded
 
 
+def load_to_execute(agent: Caller, run_id: UUID, ref: str, version: str | None) -> str:
+    return str(load(actor=agent, run_id=run_id, ref=ref, version=version).version_id)
+
+
 def version_for(reader: Caller, run: Run, unit: Unit, asked: str | None = None) -> Version:
-    """The one asked for, else the one that the run holds, else the current one."""
-    return units.version(reader, unit, asked or str(selectors.held_versions(run).get(unit.pk, "")))
+    """The one asked for, else the one that the run holds, else the one that it is served."""
+    if which := asked or selectors.held_versions(run).get(unit.pk):
+        return units.version(reader, unit, str(which))
+    return units.served(unit, str(run.pk))

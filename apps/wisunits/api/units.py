@@ -50,7 +50,7 @@ class UnitView(View):
     ) -> Any:
         """One unit, by id, by name or by `namespace:name`."""
         unit = selectors.unit(caller, ref)
-        if version:
+        if version or unit.trial_id:
             found = cached.whole(unit, selectors.version(caller, unit, version))
         else:
             found = dict(cached.current(unit))
