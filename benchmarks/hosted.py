@@ -65,6 +65,12 @@ class Case:
     needs: str
     risk: dict[str, int] = field(default_factory=dict)
 
+    def is_answered_by(self, answer: str) -> bool:
+        """The first figure or name counts, so that "214 (173 + 41)" does not pass for 173."""
+        kind = r"\d+" if self.expected.isdigit() else "lantern|pebble|boulder|avalanche"
+        said = re.findall(kind, answer.lower().replace(",", ""))
+        return next((each for each in said if each not in self.prompt), "") == self.expected
+
 
 _CASES = [
     Case("skill: a name", "What is our release branch called?", "lantern", "load_skill"),
@@ -163,7 +169,7 @@ def _try(hub: Hub, case: Case, verbose: bool) -> bool:
         any(action["tool"] == case.needs and action["status"] == "succeeded" for action in actions)
         and task["status"] == "completed"
         and written == ([case.expected] if is_write else [])
-        and (is_write or re.search(rf"(?i)\b{case.expected}\b", answer) is not None)
+        and (is_write or case.is_answered_by(answer))
     )
     calls = [
         a["tool"] + ("" if a["status"] == "succeeded" else f" ({a['status']})") for a in actions
