@@ -140,7 +140,7 @@ def route(
             if isinstance(result, HttpResponseBase):
                 return result
             answer = result if isinstance(result, Answer) else Answer(result)
-            return Success(answer.data, status=status, hold=answer.hold)
+            return Success(answer.data, status=status, hold=answer.hold, **answer.beside)
 
         handle.operation = operation  # type: ignore[attr-defined]
         return extend_schema(

@@ -6,9 +6,11 @@ import threading
 from contextlib import suppress
 from functools import cache
 from typing import Any
+from uuid import uuid4
 
 from channels.layers import get_channel_layer
 from django.conf import settings
+from django.db import transaction
 
 from apps.core.bus import bus
 
@@ -19,6 +21,11 @@ def publish(hint_id: str, topics: list[str]) -> None:
     bus.deliver(hint_id, topics)
     if settings.WISHUB_REDIS_URL:
         _relay().send(hint_id, topics)
+
+
+def stir(*topics: str) -> None:
+    """A hint with no event behind it, once the transaction commits. It may be lost."""
+    transaction.on_commit(lambda: publish(uuid4().hex, list(topics)), robust=True)
 
 
 def listen() -> None:

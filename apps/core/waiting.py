@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from django.http import StreamingHttpResponse
@@ -33,6 +33,8 @@ class Hold:
 class Answer:
     data: Any
     hold: Hold | None = None
+    # What a protocol puts next to `data` in the REST envelope.
+    beside: dict[str, Any] = field(default_factory=dict)
 
 
 class Feed(StreamingHttpResponse):
