@@ -1,6 +1,7 @@
 """Chat completions from any OpenAI-compatible server."""
 
 import json
+import re
 import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -33,6 +34,11 @@ __all__ = [
 _TRIES = 4
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 60
+_TOO_LONG = re.compile(
+    r"context[ _-](length|size|window)|(prompt|input) is too long", re.IGNORECASE
+)
+# Where a server has no parser for a model's reasoning, it comes as the start of the text.
+_THOUGHTS = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 
 # By server and model: whether it makes native tool calls. `auto` finds out once in each process.
 _is_native: dict[tuple[str, str], bool] = {}
@@ -100,6 +106,7 @@ class _Request:
         self._model = model or settings.WISHUB_LLM_MODEL
         self._server = (settings.WISHUB_LLM_URL, self._model)
         self._sends_schema = True
+        self._may_drop_tools = False
 
     def reply(self) -> Reply:
         for tries in range(1, _TRIES + 1):
@@ -119,6 +126,7 @@ class _Request:
                     raise ChatError(f"{cause} It asks to wait {wait:.0f} s.", self.usage) from None
             if tries < _TRIES:
                 sleep(wait)
+                self._hear("")
         raise ChatError(f"{cause} It was tried {_TRIES} times.", self.usage)
 
     def _try(self) -> Reply:
@@ -143,6 +151,8 @@ class _Request:
         if reply.calls:
             _is_native[self._server] = True
             return reply
+        if not self._may_drop_tools:
+            return reply
         # Either it needs no tool, or its server dropped them and it has made its answer up.
         try:
             second = self._as_action(lambda text: self._hear(""))
@@ -163,15 +173,17 @@ class _Request:
             received = self._send(self._messages, self._hear, tools=tools)
         else:
             received = self._send(chat_json.plain(self._messages, ()), self._hear)
-        calls = []
+        # Other servers refuse tools that their model cannot call.
+        self._may_drop_tools = received.is_from_llama_cpp
+        text, calls = _THOUGHTS.sub("", received.text), []
         for call in received.calls.values() if self._tools else ():
             arguments = chat_json.parse(call["arguments"].strip() or "{}")
             if not call["name"] or not isinstance(arguments, dict):
                 raise Malformed("has a tool call without a name or an object of arguments")
             calls.append(Call(_new_id(), call["name"], arguments))
-        if not calls and not received.text.strip():
+        if not calls and not text.strip():
             raise Malformed("is empty")
-        return Reply(received.text, calls)
+        return Reply(text, calls)
 
     def _as_action(self, hear: Callable[[str], None]) -> Reply:
         schema = chat_json.action_schema(self._tools)
@@ -214,6 +226,8 @@ class _Request:
 
 
 def _refuses(failure: chat_wire.Failure, feature: str) -> bool:
+    if _TOO_LONG.search(str(failure)):
+        return False
     # llama.cpp answers 500 to what it does not support.
     is_named = failure.status == 500 and feature in str(failure).lower()
     return failure.status in (400, 422, 501) or is_named

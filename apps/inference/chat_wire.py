@@ -3,11 +3,12 @@
 import email.utils
 import json
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from django.conf import settings
@@ -17,7 +18,16 @@ from apps.inference.chat_types import Malformed, Usage
 from apps.safety import storage
 
 _LONGEST_REPLY = 1_000_000
+_LONGEST_EVENT = 8 << 20
 _CHARACTERS_PER_TOKEN = 4
+_CUT_SHORT = {
+    "": "ended before it was complete",
+    "error": "ended before it was complete",
+    "length": "was cut off at the model's length limit",
+    "content_filter": "was cut off by its server's content filter",
+}
+# Stands for a chunk, after the last of a reply that came in full.
+_DONE = object()
 
 
 class Failure(Exception):
@@ -32,6 +42,10 @@ class Failure(Exception):
         return self.status in (0, 408, 409, 429) or (self.status >= 500 and self.status != 501)
 
 
+class _Silence(Failure):
+    """The server has not complained, but says no more."""
+
+
 @dataclass
 class Received:
     text: str = ""
@@ -40,30 +54,36 @@ class Received:
     finish_reason: str = ""
     size: int = 0
     tokens: tuple[int, int] | None = None
+    is_from_llama_cpp: bool = False
 
 
 def send(body: dict[str, Any], hear: Callable[[str], None], usage: Usage) -> Received:
-    """`hear` is called for every chunk, with its text or with none. It may raise to hang up."""
+    """`hear` is called for every sign of life, with text or with none. It may raise to hang up."""
     received, deadline = Received(), time.monotonic() + settings.WISHUB_LLM_SECONDS
     chunks = _chunks(body)
     try:
         for chunk in chunks:
+            if chunk is _DONE:
+                received.finish_reason = received.finish_reason or "stop"
+                break
             try:
                 said = _add(received, chunk)
-            except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
+            except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
                 raise Malformed("is not a chat completion") from None
             hear(said)
             if received.size > _LONGEST_REPLY:
                 raise Malformed("does not end")
-            if time.monotonic() > deadline and not received.finish_reason:
+            if time.monotonic() > deadline:
                 raise _too_slow()
+    except _Silence:
+        # After its finish reason, a reply lacks at most its count of tokens.
+        if not received.finish_reason:
+            raise
     finally:
         chunks.close()
         _count(usage, body, received)
-    if received.finish_reason == "length":
-        raise Malformed("was cut off at the model's length limit")
-    if not received.finish_reason:
-        raise Malformed("ended before it was complete")
+    if flaw := _CUT_SHORT.get(received.finish_reason):
+        raise Malformed(flaw)
     return received
 
 
@@ -73,10 +93,10 @@ def _chunks(body: dict[str, Any]) -> Generator[Any, None, None]:
 
     client = _client(settings.WISHUB_LLM_URL, settings.WISHUB_LLM_KEY)
     try:
-        with client.chat.completions.create(
+        with client.chat.completions.with_streaming_response.create(
             **body, stream=True, timeout=settings.WISHUB_LLM_SECONDS
-        ) as stream:
-            yield from _read(stream)
+        ) as response:
+            yield from _read(response.iter_bytes())
     except openai.APIStatusError as error:
         status = error.status_code
         # These two tend to quote a part of the key.
@@ -86,22 +106,58 @@ def _chunks(body: dict[str, Any]) -> Generator[Any, None, None]:
     except (openai.APITimeoutError, httpx2.TimeoutException):
         raise _too_slow() from None
     except (openai.APIConnectionError, httpx2.HTTPError, httpx2.InvalidURL):
-        raise Failure("could not be reached, or hung up. Check WISHUB_LLM_URL.") from None
-    except openai.APIError as error:
-        raise Failure(f"gave up. {_complaint(error.body)}".strip()) from None
+        raise _Silence("could not be reached, or hung up. Check WISHUB_LLM_URL.") from None
     except (ValueError, TypeError, AttributeError, RecursionError):
         raise Malformed("is not a chat completion") from None
 
 
-def _read(stream: Any) -> Iterator[Any]:
-    if "json" in stream.response.headers.get("content-type", "").partition(";")[0]:
-        # Some gateways ignore `stream`.
-        whole = json.loads(stream.response.read())
-        for choice in whole.get("choices") or ():
-            choice.setdefault("finish_reason", "stop")
-        yield whole
-    else:
-        yield from (chunk.to_dict(warnings=False) for chunk in stream)
+def _read(pieces: Iterator[bytes]) -> Iterator[Any]:
+    """Chunks, with an empty one for each piece.
+
+    The library's reader passes over keep-alives, so no deadline would be checked during them, and
+    over llama.cpp's `error:` lines.
+    """
+    start = b""
+    while not start and (piece := next(pieces, None)) is not None:
+        start = piece.lstrip()
+        yield {}
+    # Some gateways ignore `stream`, and their content type is no guide.
+    yield from (_whole if start.startswith(b"{") else _events)(chain([start], pieces))
+
+
+def _whole(pieces: Iterable[bytes]) -> Iterator[Any]:
+    text = bytearray()
+    for piece in pieces:
+        text += piece
+        if len(text) > _LONGEST_EVENT:
+            raise Malformed("does not end")
+        yield {}
+    yield json.loads(text)
+    yield _DONE
+
+
+def _events(pieces: Iterable[bytes]) -> Iterator[Any]:
+    rest, data = b"", bytearray()
+    for piece in chain(pieces, [b"\n\n"]):
+        *lines, rest = (rest + piece).split(b"\n")
+        for line in lines:
+            name, _colon, value = line.strip().partition(b":")
+            if name == b"data":
+                data += value + b"\n"
+            elif name == b"error":
+                yield {"error": _json_or_text(value)}
+            elif not line.strip() and (event := data.strip()):
+                data.clear()
+                yield _DONE if event == b"[DONE]" else json.loads(event)
+        if len(rest) + len(data) > _LONGEST_EVENT:
+            raise Malformed("does not end")
+        yield {}
+
+
+def _json_or_text(value: bytes) -> Any:
+    with suppress(ValueError):
+        return json.loads(value)
+    return value.decode(errors="replace")
 
 
 @cache
@@ -114,15 +170,21 @@ def _client(url: str, key: str) -> Any:
 
 
 def _add(received: Received, chunk: Any) -> str:
-    if counted := chunk.get("usage"):
-        read, written = (int(counted[f"{side}_tokens"]) for side in ("prompt", "completion"))
-        if 0 <= read < 10**9 and 0 <= written < 10**9:
-            received.tokens = read, written
+    if error := chunk.get("error"):
+        raise Failure(f"gave up. {_complaint(error)}".strip())
+    counted = chunk.get("usage") or {}
+    match counted.get("prompt_tokens"), counted.get("completion_tokens"):
+        case int(read), int(written) if 0 <= read < 10**9 and 0 <= written < 10**9:
+            # Zeros are how some servers say that they do not count.
+            received.tokens = (read, written) if read or written else received.tokens
+    received.is_from_llama_cpp |= "timings" in chunk
     if not chunk.get("choices"):
         return ""
     choice = chunk["choices"][0]
     delta = choice.get("delta") or choice.get("message") or {}
     text = delta.get("content") or delta.get("refusal") or ""
+    if isinstance(text, list):
+        text = "".join(part["text"] for part in text if part.get("type") == "text")
     said: str = (delta.get("reasoning_content") or delta.get("reasoning") or "") + text
     received.text += text
     received.size += len(said)
@@ -138,7 +200,7 @@ def _add(received: Received, chunk: Any) -> str:
         call["name"] = call["name"] or str(function.get("name") or "")
         call["arguments"] += arguments
         received.size += len(arguments) + 1
-    received.finish_reason = choice.get("finish_reason") or received.finish_reason
+    received.finish_reason = str(choice.get("finish_reason") or received.finish_reason)
     return said
 
 
@@ -173,4 +235,4 @@ def _seconds(retry_after: str) -> float | None:
 
 
 def _too_slow() -> Failure:
-    return Failure(f"did not answer within {settings.WISHUB_LLM_SECONDS} s (WISHUB_LLM_SECONDS).")
+    return _Silence(f"did not answer within {settings.WISHUB_LLM_SECONDS} s (WISHUB_LLM_SECONDS).")

@@ -17,6 +17,9 @@ ADD = chat.Tool(
 SUM = {"type": "object", "properties": {"sum": {"type": "integer"}}, "required": ["sum"]}
 ADDING = gives({"thought": "I should add.", "action": {"tool": "add", "arguments": {"a": 2}}})
 ANSWERING = gives({"action": {"tool": "final_answer", "arguments": {"answer": "5"}}})
+LLAMA_CPP = {"timings": {"prompt_n": 9}}
+FIVE = {"choices": [{"message": {"content": "5"}}]}
+PARTS = [{"type": "thinking", "thinking": []}, {"type": "text", "text": "5"}]
 
 
 @pytest.fixture
@@ -90,7 +93,12 @@ def test_native_calls(model, streams):
 
 
 @pytest.mark.parametrize(
-    "native", [Fails(400, "No tools here."), Fails(500, "tools need --jinja"), Says("I guess 7.")]
+    "native",
+    [
+        Fails(400, "No tools here."),
+        Fails(500, "tools need --jinja"),
+        Says("I guess 7.", extra=LLAMA_CPP),
+    ],
 )
 def test_auto_falls_back_to_json_and_remembers(model, native):
     model.will(native, ADDING, ANSWERING)
@@ -111,10 +119,35 @@ def test_auto_falls_back_to_json_and_remembers(model, native):
 
 
 def test_an_answer_that_needs_no_tool_does_not_end_native_calls(model):
-    model.will(Says("5"), ANSWERING, calls("add", a=1))
+    model.will(Says("5", extra=LLAMA_CPP), ANSWERING, calls("add", a=1))
 
     assert chat.complete(ASK, tools=[ADD]).text == "5"
     assert chat.complete(ASK, tools=[ADD]).calls[0].arguments == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        Says("5"),
+        Says("5", streams=False),
+        Raw(json.dumps(FIVE, indent=2), "text/plain"),
+        Raw(json.dumps(FIVE | {"usage": {"total_tokens": 9}}), "application/json"),
+        Raw(json.dumps({"choices": [FIVE["choices"][0] | {"finish_reason": None}]}), "text/json"),
+        Raw(json.dumps({"choices": [{"message": {"content": PARTS}}]}), "application/json"),
+        Says("<think>Add them.</think>\n\n5"),
+        Raw(f": hello\r\n\r\ndata:{json.dumps(FIVE)}\r\n\r\ndata: [DONE]"),
+    ],
+)
+def test_a_plain_servers_answer_takes_one_request(model, reply):
+    model.will(reply)
+
+    assert (chat.complete(ASK, tools=[ADD]).text, len(model.requests)) == ("5", 1)
+
+
+def test_a_conversation_that_is_too_long_is_no_refusal_of_tools(model):
+    model.will(Fails(400, "The maximum context length is 8192 tokens."), ADDING)
+
+    assert "maximum context length" in str(failure(tools=[ADD]))
 
 
 def test_a_chosen_way_is_kept_to(model, settings):
@@ -163,9 +196,12 @@ def test_it_waits_as_told_and_otherwise_backs_off(model):
         (Raw("data: [1]\n\n"), "is not a chat completion", 4),
         (Raw(json.dumps({"choices": 3}), "application/json"), "is not a chat completion", 4),
         (Raw('data: {"error": {"message": "Out of memory."}}\n\n'), "Out of memory.", 4),
+        (Raw('{"error": "No credit."}', "application/json"), "No credit.", 4),
+        (Raw(f"data: {json.dumps(FIVE)}\n\nerror: Full.\n\ndata: [DONE]\n\n"), "Full.", 4),
         (Raw("<html>Hello</html>", "text/html"), "ended before it was complete", 4),
         (Says("Half a sent", finish_reason=None), "ended before it was complete", 4),
         (Says("On and on", finish_reason="length"), "length limit", 4),
+        (Says("The first half", finish_reason="content_filter"), "content filter", 4),
         (Says(""), "is empty", 4),
         (Says("", [("add", '{"a": ')]), "is not valid JSON", 4),
         (Says("", [("add", '{"a": NaN}')]), "is not valid JSON", 4),
@@ -195,6 +231,35 @@ def test_a_silent_or_absent_server(model, settings):
 
     settings.WISHUB_LLM_URL, settings.WISHUB_LLM_SECONDS = f"http://127.0.0.1:{free_port()}", 5
     assert "could not be reached" in str(failure())
+
+
+def test_signs_of_life_do_not_put_off_the_deadline(model, settings):
+    settings.WISHUB_LLM_SECONDS = 0.1
+    model.will(*[Raw("", filler=": waiting\n\n"), Raw("", "application/json", filler=" ")] * 2)
+
+    assert "did not answer within 0.1 s" in str(failure())
+
+
+def test_a_finished_reply_is_kept_though_its_stream_stays_open(model, settings):
+    settings.WISHUB_LLM_SECONDS = 2
+    chunk = {"choices": [FIVE["choices"][0] | {"finish_reason": "stop"}]}
+    model.will(Raw(f"data: {json.dumps(chunk)}\n\n", filler=": waiting\n\n"))
+
+    assert (chat.complete(ASK).text, len(model.requests)) == ("5", 1)
+
+
+def test_a_count_of_nothing_is_no_count(model):
+    model.will(Says("x" * 400, tokens=(0, 0)))
+
+    assert chat.complete(ASK).usage.output_tokens == 101
+
+
+def test_the_listener_can_hang_up_between_tries(model):
+    model.will(Fails(429), Says("5"))
+
+    with pytest.raises(ZeroDivisionError):
+        chat.complete(ASK, on_text=lambda text: 1 / 0)
+    assert len(model.requests) == 1
 
 
 def test_the_listener_can_hang_up(model):

@@ -6,6 +6,7 @@ request's body to one.
 
 import json
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,6 +26,8 @@ class Says:
     streams: bool = True
     # The reply stops after its text until this is set.
     until: threading.Event | None = None
+    # More fields for the last chunk of a stream.
+    extra: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Fails:
 class Raw:
     body: str
     content_type: str = "text/event-stream"
+    # Sent again and again after the body, until the client hangs up.
+    filler: str = ""
 
 
 def calls(name, why="", /, **arguments):
@@ -100,6 +105,9 @@ class _Handler(BaseHTTPRequestHandler):
                 self._begin(reply.status, "application/json", reply.headers, error)
             elif isinstance(reply, Raw):
                 self._begin(200, reply.content_type, {}, reply.body)
+                for _ in range(500 if reply.filler else 0):
+                    self.wfile.write(reply.filler.encode())
+                    time.sleep(0.01)
             elif body.get("stream") and reply.streams:
                 self._stream(reply)
             else:
@@ -132,7 +140,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self._delta({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
         if reply.finish_reason:
             self._delta({}, _reason(reply))
-            self._chunk(choices=[], usage=_usage(reply))
+            self._chunk(choices=[], usage=_usage(reply), **reply.extra)
             self.wfile.write(b"data: [DONE]\n\n")
 
     def _delta(self, delta, finish_reason=None):
