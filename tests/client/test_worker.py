@@ -343,6 +343,55 @@ def test_a_signal_lets_work_finish_and_a_second_gives_the_rest_back(desk, spawn)
     assert desk.get(f"/tasks/{unwanted['task_id']}")["attempts"] == 0
 
 
+FORKING = """
+import multiprocessing, time
+from wishub.client import Hub
+
+fork = multiprocessing.get_context("fork")
+
+@Hub().worker
+def work(task):
+    started = fork.Event()
+    child = fork.Process(target=lambda: started.set() or time.sleep(5))
+    child.start()
+    started.wait()
+    child.terminate()
+    child.join()
+    return child.exitcode
+
+work.serve()
+"""
+
+
+def test_a_process_that_a_task_forks_can_be_terminated(desk, spawn):
+    task = desk.submit()
+    spawn(sys.executable, "-c", FORKING)
+
+    assert desk.ended(task)["result"] == -signal.SIGTERM
+
+
+TWO_WORKERS = """
+import asyncio
+from wishub.client import AsyncHub
+
+async def main():
+    hub = AsyncHub()
+    await asyncio.gather(*(hub.worker(lambda task: "done").serve() for _ in range(2)))
+
+asyncio.run(main())
+"""
+
+
+def test_a_signal_stops_every_worker_of_the_process(desk, spawn):
+    task = desk.submit()
+    process = spawn(sys.executable, "-c", TWO_WORKERS)
+    desk.ended(task)
+
+    process.send_signal(signal.SIGTERM)
+
+    assert process.wait(30) == 0
+
+
 def test_the_example(hub, desk, spawn):
     text = desk.workspace / "text.txt"
     text.write_text("one two three")

@@ -3,11 +3,9 @@
 import asyncio
 import contextlib
 import inspect
-import signal
 import threading
 import time
 import uuid
-from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from typing import Any, TypedDict
 
@@ -21,6 +19,7 @@ from ._link import Link
 from ._proposal import MIN_POLL_SECONDS
 from ._records import Json
 from ._run import POLL_SECONDS
+from ._signals import calling_on_signals
 from ._transport import log
 
 MAX_CLAIMED = 100
@@ -70,27 +69,12 @@ class BaseWorker:
             raise RuntimeError("This worker is already serving.")
         stopping, hurrying = map(asyncio.wrap_future, self._stops)
         try:
-            with self._stopping_on_signals() if signals else contextlib.nullcontext():
+            with calling_on_signals(self.stop) if signals else contextlib.nullcontext():
                 shift = _Shift(self._core, self.function, stopping, hurrying)
                 await shift.work(self._concurrency, self._grace_seconds)
         finally:
             self._stops = Future(), Future()
             self._serving.release()
-
-    @contextlib.contextmanager
-    def _stopping_on_signals(self) -> Iterator[None]:
-        loop = asyncio.get_running_loop()
-        is_main = threading.current_thread() is threading.main_thread()
-        earlier = {
-            number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(self.stop))
-            for number in (signal.SIGINT, signal.SIGTERM)
-            if is_main
-        }
-        try:
-            yield
-        finally:
-            for number, handler in earlier.items():
-                signal.signal(number, handler)
 
 
 class Worker(BaseWorker):
