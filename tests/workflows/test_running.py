@@ -210,3 +210,12 @@ def test_it_does_not_outlive_its_owners_rights(admin, flows):
     User.objects.filter(username=owner.name).update(is_active=False)
     ended = Flow(flows, made["workflow_id"]).finish(flows.claim())
     assert "no longer an operator" in ended["error"]["message"]
+
+
+def test_a_secret_in_a_steps_title_is_masked(admin, flows):
+    secret = "hunter2-Zq81xkw"
+    flows.submit(flows.task("a") | {"title": f"Try {secret}"}, inputs={"password": secret})
+
+    [task] = admin.get("/tasks")["items"]
+    assert task["title"].startswith("Try ")
+    assert secret not in task["title"]

@@ -143,12 +143,12 @@ def _draft(request: Request, owner: User) -> Task:
     )
     kept = storage.protect(request.task_data, context=task.context, known=request.known)
     task.data, task.sealed_data = kept.shown, kept.sealed
+    secrets = {**request.known, **kept.secrets}
     if request.known:
         # All of them, since its agent may learn one elsewhere and repeat it.
-        secrets = {**request.known, **kept.secrets}
         task.sealed_data = storage.seal(request.task_data, context=task.context, secrets=secrets)
     named = (kept.shown.get(name) for name in _TITLED_BY)
-    title = storage.hide(request.title, kept.secrets)
+    title = storage.hide(request.title, secrets)
     title = title or next((text for text in named if isinstance(text, str)), kept.shown)
     task.title = payloads.gist(title) or task_id
     task.reasons = [
