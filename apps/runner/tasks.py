@@ -5,9 +5,7 @@ calls would otherwise fill the pool that all the hub's other work shares.
 """
 
 import logging
-import threading
 import time
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -15,12 +13,11 @@ from uuid import UUID
 from cachetools import TTLCache
 from celery import shared_task
 from django.core.cache import cache
-from django.db import connection
 from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 
 from apps.agents.models import Agent
-from apps.core import sweeps
+from apps.core import threads
 from apps.inference import chat
 from apps.runner import answering, hosting, loop, servers, turns
 from apps.scheduling import queues
@@ -37,19 +34,19 @@ _BROKER_REST_SECONDS = 60
 
 @shared_task(name="runner.work_on")
 def work_on(run_id: str) -> None:
-    _in_thread(lambda: loop.work_on(UUID(run_id)))
+    threads.start("hosted", lambda: loop.work_on(UUID(run_id)))
 
 
 @shared_task(name="runner.check_server")
 def check_server(name: str) -> None:
-    _in_thread(lambda: servers.check(name))
+    threads.start("hosted", lambda: servers.check(name))
 
 
 @shared_task(name="runner.score")
 def score(pk: int) -> None:
     # Only saves asking twice. If the cache is down it gives None, and the task's deadline holds.
     if cache.add(f"runner:scoring:{pk}", True, timeout=120) is not False:
-        _in_thread(lambda: answering.score(pk))
+        threads.start("hosted", lambda: answering.score(pk))
 
 
 class Dispatcher:
@@ -99,13 +96,3 @@ def _has_work(agent: Agent) -> bool:
         return True
     has_room = agent.is_active and len(stages) < agent.max_concurrent_tasks
     return has_room and bool(queues.heads(claims.lines_of(agent), 1, agent.task_types))
-
-
-def _in_thread(work: Callable[[], None]) -> None:
-    def run() -> None:
-        try:
-            sweeps.attempt(work)
-        finally:
-            connection.close()
-
-    threading.Thread(target=run, name="wishub-hosted", daemon=True).start()

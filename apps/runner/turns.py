@@ -4,21 +4,19 @@ Between turns the task's lease is parked. During one it is renewed, so if the pr
 lease lapses, and the scheduler's next attempt starts from the checkpoint.
 """
 
-import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.db import connection
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from apps.core import db, sweeps
+from apps.core import db, relay, threads
 from apps.core.access import SYSTEM
 from apps.runner.hosting import CALLER, ID
 from apps.runner.models import Checkpoint
@@ -27,7 +25,7 @@ from apps.runs import selectors as runs
 from apps.runs.models import OPEN, Message, Run
 from apps.runs.services import lifecycle
 from apps.safety import storage
-from apps.scheduling.services import attempts, claims, states
+from apps.scheduling.services import attempts, claims
 
 Status = Checkpoint.Status
 
@@ -128,29 +126,14 @@ class Turn:
         until = timezone.now() + timedelta(seconds=settings.WISHUB_LEASE_SECONDS)
         Checkpoint.objects.filter(pk=self.run.pk).update(held_until=until)
 
-    @contextmanager
-    def renewing(self) -> Iterator[None]:
-        over = threading.Event()
+    def renewing(self) -> AbstractContextManager[None]:
+        """No renewal comes after the block, where it would make a parked lease lapse again."""
 
         def renew() -> None:
-            try:
+            with suppress(Lost):
                 self.renew()
-            except Lost:
-                over.set()
 
-        def keep_renewing() -> None:
-            while not over.wait(settings.WISHUB_LEASE_SECONDS / 3):
-                sweeps.attempt(renew)
-            connection.close()
-
-        thread = threading.Thread(target=keep_renewing, name="wishub-heartbeat", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            over.set()
-            # A late heartbeat would make a parked lease lapse again.
-            thread.join()
+        return threads.beating(renew, every=settings.WISHUB_LEASE_SECONDS / 3)
 
     @db.atomic()
     def end(self, *, waits: bool) -> None:
@@ -178,4 +161,4 @@ class Turn:
 
 def _mark(checkpoint: Checkpoint, status: str, **changes: Any) -> None:
     db.change(checkpoint, status=status, updated_at=timezone.now(), **changes)
-    states.stir("task")
+    relay.stir("task")

@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.accounts.models import User
 from apps.agents import selectors as agents
 from apps.agents.models import Agent
-from apps.core import db, rows
+from apps.core import db, relay, rows
 from apps.core.access import AGENT, Caller
 from apps.core.rows import Lookup
 from apps.runs.models import Halt, Run
@@ -63,7 +63,7 @@ def stop_waiting(agent_id: str, until: datetime) -> None:
     """Unless another claim of the agent waits longer."""
     with db.atomic():
         Presence.objects.filter(Q(waiting_until__lte=until), pk=agent_id).update(waiting_until=None)
-        states.stir("pool")
+        relay.stir("pool")
 
 
 def lines_of(agent: Agent) -> list[str]:
@@ -118,4 +118,4 @@ def _note_presence(agent: Agent, until: datetime | None, *, was_served: bool) ->
         db.change(presence, waiting_until=others, missed_offer=False, served_at=now)
     elif (waiting_until := others or until) != before or presence.missed_offer:
         db.change(presence, waiting_until=waiting_until, missed_offer=False)
-        states.stir("pool")
+        relay.stir("pool")

@@ -1,9 +1,7 @@
 """The changes of a task's status that several services make. The caller holds its lock."""
 
 from typing import Any
-from uuid import uuid4
 
-from django.db import transaction
 from django.utils import timezone
 
 from apps.audit import services as audit
@@ -53,14 +51,9 @@ def enqueue(task: Task, kind: str, actor: Caller, **changes: Any) -> None:
 
 def announce(task: Task) -> None:
     if task.line:
-        stir(f"line/{task.line}")
+        relay.stir(f"line/{task.line}")
     for hook in hooks.queued:
         hook(task)
-
-
-def stir(topic: str) -> None:
-    """A hint with no event behind it, for which a sweep makes up if it is lost."""
-    transaction.on_commit(lambda: relay.publish(uuid4().hex, [topic]), robust=True)
 
 
 def end(task: Task, status: Status, actor: Caller, reason: str) -> None:
