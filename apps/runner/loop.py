@@ -96,7 +96,7 @@ class _Loop:
             raise Wait
         if not state.messages:
             state.messages.append({"role": "system", "content": wording.SYSTEM})
-            state.messages.append({"role": "user", "content": wording.task(self.task.whole_data())})
+            state.messages.append({"role": "user", "content": wording.task(self.task)})
         if state.pending:
             self._act(state.pending[0])
         elif "plan" in self.band.expects and not state.has_begun:
@@ -138,7 +138,7 @@ class _Loop:
 
     def _think(self) -> None:
         state, cap = self.state, settings.WISHUB_HOSTED_STEPS
-        left = cap - (state.steps - state.uncounted_steps)
+        left = state.steps_left
         if left <= 0:
             raise GiveUp(f"It had no answer after {cap} steps (WISHUB_HOSTED_STEPS).")
         self._pass_on_news()

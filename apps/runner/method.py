@@ -91,9 +91,10 @@ def review(turn: Turn) -> None:
     test = calls.get(said.get("test")) if said.get("test_passed") is not None else None
     tested = [_citing(test) | {"passed": said["test_passed"] and test["ok"]}] if test else []
     has_failed = any(not item["passed"] for item in tested)
+    may_refine = state.refinements < _REFINEMENTS and state.steps_left > 0
     with turn.saving():
         turn.note("critique", said["weakness"])
-        if (has_failed or not said["is_sound"]) and state.refinements < _REFINEMENTS:
+        if (has_failed or not said["is_sound"]) and may_refine:
             state.refinements += 1
             state.tell(f"You found a weakness in your answer: {said['weakness']}\nPut that right.")
             if has_failed:

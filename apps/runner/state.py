@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.conf import settings
+
 from apps.inference.chat import Message
 
 
@@ -25,6 +27,10 @@ class State:
     # If it gave up and a person has it try again, the caps count from where it stopped.
     uncounted_steps: int = 0
     uncounted_cost: str = "0"
+
+    @property
+    def steps_left(self) -> int:
+        return int(settings.WISHUB_HOSTED_STEPS) - (self.steps - self.uncounted_steps)
 
     def tell(self, text: str) -> None:
         """An answer that was given without knowing this no longer stands."""

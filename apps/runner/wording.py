@@ -8,6 +8,8 @@ from apps.approvals.models import Approval, Status
 from apps.runner import built_in
 from apps.runner.toolbox import Made
 from apps.runs.models import ActionStatus, Message
+from apps.scheduling.models import Task
+from apps.scheduling.services import submitting
 
 SYSTEM = f"""\
 You do tasks for a team, using tools.
@@ -23,10 +25,18 @@ _LONGEST_RESULT = 16_000
 _WORDED = ("title", "prompt", "task", "query", "description")
 
 
-def task(data: dict[str, Any]) -> str:
+def task(given: Task) -> str:
+    """Never cut: a model that cannot take it all says so, where half a task would be done badly."""
+    data = given.whole_data()
     words = {name: data[name] for name in _WORDED if isinstance(data.get(name), str)}
     rest = {name: value for name, value in data.items() if name not in words}
-    return "\n\n".join([*words.values(), *([_text(rest)] if rest or not words else [])])
+    parts = list(words.values())
+    # Beside a prompt, a title is only a label.
+    if "prompt" not in words and given.title != submitting.made_up_title(given):
+        parts.insert(0, given.title)
+    if rest or not parts:
+        parts.append(json.dumps(rest, ensure_ascii=False))
+    return "\n\n".join(parts)
 
 
 def result(made: Made, key: str) -> str:

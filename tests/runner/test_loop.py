@@ -344,3 +344,31 @@ def test_the_model_may_raise_a_score_and_never_lowers_it(admin, agent, model):
     assert "reversibility: The model raised it: It deletes." in raised["risk"]["reasons"]
     assert (unanswered["status"], unanswered["risk"]["score"]) == ("queued", 4)
     assert TOKEN not in model.heard(0)
+
+
+@pytest.mark.parametrize(
+    ("terms", "told"),
+    [
+        ({"title": "Sum it up", "task_data": {"path": "/a"}}, 'Sum it up\n\n{"path": "/a"}'),
+        ({"title": "Sum it up", "task_data": {}}, "Sum it up"),
+        ({"title": "Notes", "task_data": {"prompt": "Sum them up."}}, "Sum them up."),
+        ({"task_data": {"path": "/a"}}, '{"path": "/a"}'),
+        ({"task_data": {"prompt": f"Use {TOKEN}."}}, f"Use {TOKEN}."),
+        ({"task_data": {"text": "a " * 9000}}, '{"text": "' + "a " * 9000 + '"}'),
+    ],
+    ids=["title", "only a title", "both", "data", "prompt", "long"],
+)
+def test_the_model_is_told_the_whole_task(hosted, admin, model, terms, told):
+    model.will(Says("Done."))
+    hosted.task_id = admin.post("/tasks", agent_type="hosted", **terms)["task_id"]
+
+    hosted.work()
+
+    assert model.requests[0]["messages"][1]["content"] == told
+
+
+def test_what_no_database_stores_does_no_harm(hosted, model):
+    odd = "a\x00b\ud800c"
+    model.will(calls("search_registry", odd, query=odd), calls(odd), Says(odd, reasoning=odd))
+
+    assert hosted.submit()["result"] == {"answer": "a\ufffdb\ufffdc"}

@@ -91,3 +91,23 @@ def test_a_plan_that_nobody_confirms_fails_the_task(hosted, model):
 
     assert (task["status"], len(model.requests)) == ("failed", 1)
     assert "Nobody confirmed its plan" in task["error"]
+
+
+def test_a_doubted_answer_with_no_step_left_goes_to_a_person(hosted, model, settings):
+    settings.WISHUB_HOSTED_STEPS = 1
+    model.will(gives(PLAN), Says("Some."), gives(SOUND | {"is_sound": False}))
+
+    task = hosted.submit(risk=MEDIUM)
+
+    assert (task["stage"], task["result"]) == ("review", {"answer": "Some."})
+
+
+def test_a_retry_asks_again_about_a_plan_that_was_cancelled(hosted, admin, model):
+    model.will(gives(RISKS))
+    hosted.submit(risk=CRITICAL)
+    assert hosted.decide("reject", "plan", comment="Not today.")["status"] == "cancelled"
+
+    admin.post(f"/tasks/{hosted.task_id}/retry")
+    hosted.work()
+
+    assert hosted.asked("plan")["status"] == "pending"

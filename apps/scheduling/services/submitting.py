@@ -126,6 +126,13 @@ def rescore(*, task_id: str, reasons: Iterable[scoring.Reason] = ()) -> None:
         offers.dispatch_line(task)
 
 
+def made_up_title(task: Task) -> str:
+    """What it is called if its submitter gave it no title."""
+    named = (task.data.get(name) for name in _TITLED_BY)
+    words = next((text for text in named if isinstance(text, str)), task.data)
+    return payloads.gist(words) or task.task_id
+
+
 def _draft(request: Request, owner: User) -> Task:
     task_id = request.task_id
     if "/" in task_id or not task_id.isprintable() or task_id in _RESERVED:
@@ -147,10 +154,7 @@ def _draft(request: Request, owner: User) -> Task:
     if request.known:
         # All of them, since its agent may learn one elsewhere and repeat it.
         task.sealed_data = storage.seal(request.task_data, context=task.context, secrets=secrets)
-    named = (kept.shown.get(name) for name in _TITLED_BY)
-    title = storage.hide(request.title, secrets)
-    title = title or next((text for text in named if isinstance(text, str)), kept.shown)
-    task.title = payloads.gist(title) or task_id
+    task.title = payloads.gist(storage.hide(request.title, secrets)) or made_up_title(task)
     task.reasons = [
         vars(reason) for reason in scoring.score(request.risk, request.task_data).reasons
     ]
