@@ -169,7 +169,7 @@ class _Request:
 
     def _natively(self) -> Reply:
         if self._tools:
-            tools = [{"type": "function", "function": vars(tool)} for tool in self._tools]
+            tools = [_as_function(tool) for tool in self._tools]
             received = self._send(self._messages, self._hear, tools=tools)
         else:
             received = self._send(chat_json.plain(self._messages, ()), self._hear)
@@ -223,6 +223,12 @@ class _Request:
             if failure.status not in (400, 422) or "stream_options" not in str(failure):
                 raise
         return chat_wire.send(body, hear, self.usage)
+
+
+def _as_function(tool: Tool) -> dict[str, Any]:
+    # MCP lets a tool with no arguments leave `properties` out, and OpenAI refuses that.
+    parameters = {"type": "object", "properties": {}} | tool.parameters
+    return {"type": "function", "function": vars(tool) | {"parameters": parameters}}
 
 
 def _refuses(failure: chat_wire.Failure, feature: str) -> bool:

@@ -150,6 +150,15 @@ def test_a_conversation_that_is_too_long_is_no_refusal_of_tools(model):
     assert "maximum context length" in str(failure(tools=[ADD]))
 
 
+def test_a_tool_with_no_arguments_is_sent_with_its_empty_properties(model):
+    model.will(calls("ping"))
+
+    chat.complete(ASK, tools=[chat.Tool("ping", "Pings.", {"type": "object"})])
+
+    [tool] = model.requests[0]["tools"]
+    assert tool["function"]["parameters"] == {"type": "object", "properties": {}}
+
+
 def test_a_chosen_way_is_kept_to(model, settings):
     model.will(Fails(400, "No tools here."), ADDING)
 
