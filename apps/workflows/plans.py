@@ -79,6 +79,11 @@ def own_sources(definition: dict[str, Any]) -> dict[str, Any]:
     return {references.INPUTS: definition["inputs"], references.WORKFLOW: about}
 
 
+def templates(spec: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a step that may hold references."""
+    return {name: spec[name] for name in ("inputs", "title") if name in spec}
+
+
 def _needs(step: Step, spec: dict[str, Any], steps: dict[str, Step]) -> list[str]:
     def no_step(name: str) -> str:
         facts = {"name": payloads.shorten(name, 64), "known": payloads.gist(list(steps))}
@@ -88,7 +93,7 @@ def _needs(step: Step, spec: dict[str, Any], steps: dict[str, Step]) -> list[str
     for index, name in enumerate(needs):
         if name not in steps:
             raise Mistake(_place(step.position, "depends_on", index), no_step(name))
-    for reference in references.find(spec["inputs"], _place(step.position, "inputs")):
+    for reference in references.find(templates(spec), _place(step.position)):
         if reference.source in steps:
             needs.append(reference.source)
         elif reference.source not in (references.INPUTS, references.WORKFLOW):
@@ -117,7 +122,7 @@ def _check_inputs(
     step: Step, spec: dict[str, Any], definition: dict[str, Any], steps: dict[str, Step]
 ) -> None:
     place, own = _place(step.position, "inputs"), own_sources(definition)
-    found = list(references.find(spec["inputs"], place))
+    found = list(references.find(templates(spec), _place(step.position)))
     for reference in found:
         if reference.source in own:
             reference.follow(own[reference.source])

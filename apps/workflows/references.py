@@ -69,7 +69,7 @@ def fill(inputs: dict[str, Any], source: Callable[[str], Any], place: Place) -> 
         if not isinstance(value, str):
             return value
         parts = [p if isinstance(p, str) else value_of(p) for p in _pieces(value, at)]
-        return parts[0] if len(parts) == 1 else "".join(map(_as_text, parts))
+        return parts[0] if len(parts) == 1 else "".join(map(as_text, parts))
 
     return dict(walk(inputs, place))
 
@@ -109,5 +109,5 @@ def _lack(holder: str, part: str, value: Any) -> str:
     return _("%(holder)s is neither an object nor a list, so it has no %(part)s.") % facts
 
 
-def _as_text(value: Any) -> str:
+def as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

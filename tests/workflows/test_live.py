@@ -46,7 +46,7 @@ def test_advancing_from_many_threads_starts_each_step_once(admin, flows, monkeyp
     queued = []
     monkeypatch.setattr(advancing.advance_in_background, "delay", queued.append)
     # The sandbox's own threads would keep the test database open.
-    monkeypatch.setattr(executions, "start", lambda **call: executions.execute(**call).pk)
+    monkeypatch.setattr(executions, "_queue", lambda work: executions._run_here(work).pk)
     call = {"step_id": "u", "skill_id": flows.unit("return inputs"), "depends_on": ["a"]}
     flow = flows.submit(flows.task("a"), call, *(flows.task(name, "a") for name in "bcd"))
     pk = Workflow.objects.get().pk

@@ -219,3 +219,15 @@ def test_a_secret_in_a_steps_title_is_masked(admin, flows):
     [task] = admin.get("/tasks")["items"]
     assert task["title"].startswith("Try ")
     assert secret not in task["title"]
+
+
+def test_a_title_may_refer_to_a_result(admin, flows):
+    titled = [flows.task("b") | {"title": "Bill {{a.n}}"}, flows.task("c") | {"title": "{{a.n}}"}]
+    flow = flows.submit(flows.task("a"), *titled)
+    assert flow.having("running") == "a"
+
+    flow.finish(flows.claim(), {"n": 7})
+
+    assert [held["title"] for held in flow.attempts().values()] == ["Bill 7", "7"]
+    wrong = admin.request("POST", "/workflows", flows.body(*titled))
+    assert wrong.error["details"]["field"] == "workflow.steps.0.title"

@@ -175,9 +175,9 @@ def _given(workflow: Workflow, step: Step) -> tuple[dict[str, Any], dict[str, An
     def source(name: str) -> Any:
         return own[name] if name in own else workflow.steps.get(step_id=name).whole_result()
 
-    inputs = references.fill(spec["inputs"], source, ["inputs"])
+    filled = references.fill(plans.templates(spec), source, ())
     # A deep value in a deep place may be more than a request could hold.
-    return spec, payloads.loads(payloads.dumps(inputs))
+    return spec | filled, payloads.loads(payloads.dumps(filled["inputs"]))
 
 
 def _revived(earlier: Task) -> Task | None:
@@ -197,7 +197,7 @@ def _submit(call: Call) -> Task:
         task_data=call.inputs,
         task_id=_task_id(step),
         known=selectors.secrets(step.workflow),
-        title=spec.get("title") or f"{step.workflow.name}: {step.step_id}",
+        title=references.as_text(spec.get("title", "")) or f"{step.workflow.name}: {step.step_id}",
         **{name: spec[name] for name in _TASK_TERMS if name in spec},
     )
     return submitting.submit(actor=SYSTEM, owner=call.owner.name, request=request)
