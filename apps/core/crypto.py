@@ -1,4 +1,4 @@
-"""Encryption and keyed digests, under keys derived from the hub's secret key."""
+"""Encryption, keyed digests and signatures, under keys derived from the hub's secret key."""
 
 import base64
 import hmac
@@ -9,6 +9,7 @@ from typing import Any
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from django.conf import settings
@@ -44,6 +45,20 @@ def digest(value: Any) -> str:
     """Keyed, so that a short secret inside the value cannot be guessed from its digest."""
     text = payloads.canonical(value).encode()
     return hmac.digest(_key(settings.SECRET_KEY, "digest"), text, "sha256").hex()
+
+
+def sign(message: bytes) -> str:
+    """Ed25519, in hex."""
+    return _signer(settings.SECRET_KEY).sign(message).hex()
+
+
+def public_key() -> str:
+    return _signer(settings.SECRET_KEY).public_key().public_bytes_raw().hex()
+
+
+@cache
+def _signer(secret: str) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(_key(secret, "sign"))
 
 
 @cache

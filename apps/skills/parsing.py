@@ -8,7 +8,14 @@ from apps.skills import frontmatter
 from apps.skills.frontmatter import Node
 from apps.skills.model import Note, Skill, SkillError, error_at
 from apps.skills.names import distinct_name, is_lossy
-from apps.skills.rendering import LONGEST, MAX_FRONTMATTER, OWN_PREFIX, cut, frontmatter_size
+from apps.skills.rendering import (
+    LONGEST,
+    MAX_FRONTMATTER,
+    OWN_PREFIX,
+    STATED_HASH,
+    cut,
+    frontmatter_size,
+)
 from apps.skills.text import decode, encoding_of, with_lf
 
 _FIELDS = ("name", "description", "license", "compatibility", "allowed-tools", "metadata")
@@ -17,6 +24,7 @@ _WISHUB_FIELDS = ("version", "author", "audit_hash", "egress_policy", "supported
 _MAX_FIELDS = 60_000
 _MAX_NOTES = 50
 
+_HUBS_HASH = re.compile(r"sha256:[0-9a-f]{64}")
 _OPENING = re.compile(r"\s*+-{3,}+[^\S\n]*+(?:\n|\Z)")
 _CLOSING = re.compile(r"^(?:-{3,}+|\.\.\.)[^\S\n]*+$", re.MULTILINE)
 _NOT_TEXT = re.compile(r"(?i)true|false|null|~|[-+]?\.?\d[\d_]*+\.?\d*+(?:e[-+]?\d+)?|0x[\da-f]+|")
@@ -36,6 +44,7 @@ def examine(data: bytes, folder: str, *, must_match: bool = True) -> tuple[Skill
     nodes, body = _split(text, notes)
     fields, extras = _sort_fields(nodes, notes)
     metadata = _metadata(fields.pop("metadata", Node("", 1)), extras, notes)
+    _drop_the_hubs_hash(metadata)
     values = {key: _field(key, node, notes) for key, node in fields.items()}
     lines = {key: fields[key].line if key in fields else 1 for key in _FIELDS}
 
@@ -179,6 +188,14 @@ def _metadata(given: Node, extras: dict[str, Node], notes: list[Note]) -> dict[s
         foreign = key not in _WISHUB_FIELDS
         notes.append(Note(node.line, message, warns=foreign, invalid=foreign))
     return metadata
+
+
+def _drop_the_hubs_hash(metadata: dict[str, str]) -> None:
+    """It names the version that was exported, and would be false of any made from it."""
+    if f"{OWN_PREFIX}id" in metadata and _HUBS_HASH.fullmatch(metadata.get("audit_hash", "")):
+        del metadata["audit_hash"]
+        if STATED_HASH in metadata:
+            metadata["audit_hash"] = metadata[STATED_HASH]
 
 
 def _as_text(node: Node) -> str:

@@ -9,6 +9,8 @@ from apps.skills.text import with_lf
 LONGEST = {"description": 1024, "compatibility": 500}
 # Metadata that the hub adds on the way out, and that is no part of the skill.
 OWN_PREFIX = "wishub_"
+# Where an export keeps the author's own `audit_hash`, since the hub's takes its place.
+STATED_HASH = f"{OWN_PREFIX}stated_audit_hash"
 # The most that the MCP SDK reads.
 MAX_FRONTMATTER = 65_536
 _LONGEST_KEY = 1000

@@ -43,9 +43,9 @@ class UnitAdmin(ReadOnlyAdmin):
 
 @admin.register(Version)
 class VersionAdmin(ReadOnlyAdmin):
-    list_display = ["unit", "number", "state", "author", "created_at"]
+    list_display = ["unit", "number", "state", "author", "created_at", "signed_at"]
     list_filter = ["state", "author_type"]
-    search_fields = ["unit__id", "unit__name", "author", "digest"]
+    search_fields = ["unit__id", "unit__name", "author", "digest", "audit_hash"]
     exclude = ["document", "files"]
     readonly_fields = ["shown_document", "shown_files"]
     shown_document, shown_files = json_display("document"), json_display("files")

@@ -88,11 +88,11 @@ def prepared(
     manifest = kept | {path: entry_for(file) for path, file in added.items()}
     for file in added.values():
         store.put(file.data)
-    texts = _texts(document, skill_md) | {path: file.data for path, file in added.items()}
+    texts = texts_of(document, skill_md) | {path: file.data for path, file in added.items()}
     findings = [asdict(finding) for finding in skills.scan(texts)]
     findings += [found for found in (base.findings if base else ()) if found["file"] in kept]
     manifest = dict(sorted(manifest.items()))
-    return Content(document, manifest, _digest(document, manifest), payloads.storable(findings))
+    return Content(document, manifest, digest_of(document, manifest), payloads.storable(findings))
 
 
 def entry_for(file: skills.File) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def source_digest(skill: skills.Skill, manifest: Manifest) -> str:
     return _hash([skill.name, skill.description, skill.body, fields], manifest)
 
 
-def _digest(document: Document, manifest: Manifest) -> str:
+def digest_of(document: Document, manifest: Manifest) -> str:
     said = {key: value for key, value in document.items() if key not in LABELS}
     if "skill" in said:
         # Its title may be no more than its name.
@@ -132,7 +132,7 @@ def _name_for(document: Document) -> str:
     return skills.strict_name(document["layer_3"]["title"]) or "unit"
 
 
-def _texts(document: Document, skill_md: bytes | None) -> dict[str, bytes]:
+def texts_of(document: Document, skill_md: bytes | None = None) -> dict[str, bytes]:
     """What is scanned, under the name that its line numbers refer to."""
     words, code = document["layer_3"], document["layer_1"].get("code", {}).get("content", "")
     texts = {"layer_1.code": code.encode()}

@@ -8,14 +8,17 @@ from apps import skills
 from apps.core import payloads
 from apps.core.access import Caller
 from apps.core.errors import NotFound
-from apps.wisunits import numbers, selectors, skill_form, store
+from apps.skills.units import exported
+from apps.wisunits import integrity, selectors, store
 from apps.wisunits.models import Version
 
 
 def archive(
     reader: Caller, ref: str, *, version: str | None = None, layout: skills.Layout = "folder"
 ) -> tuple[str, bytes]:
-    skill = skill_of(selectors.version(reader, selectors.unit(reader, ref), version))
+    found = selectors.version(reader, selectors.unit(reader, ref), version)
+    integrity.require_unaltered(found)
+    skill = skill_of(found)
     return skill.name, skills.archive(skill, layout)
 
 
@@ -43,9 +46,4 @@ def file(version: Version, path: str, *, original: bool = False) -> bytes:
 
 
 def _labelled(version: Version) -> skills.Skill:
-    skill = skill_form.to_skill(version.document)
-    labels = {"wishub_id": version.unit_id, "wishub_version": version.number}
-    # A version in the author's own scheme, such as 1.10, is theirs to keep.
-    if numbers.is_valid(skill.metadata.get("version", numbers.FIRST)):
-        labels["version"] = version.number
-    return replace(skill, metadata=skill.metadata | labels)
+    return exported(version.document, version.unit_id, version.number, version.audit_hash)

@@ -30,6 +30,14 @@ class State(models.TextChoices):
     WITHDRAWN = "withdrawn", _("Withdrawn")
 
 
+class ReviewLevel(models.TextChoices):
+    AUTOMATIC = "L1", _("Automatic checks")
+    PEERS = "L2", _("Peer review")
+    MODELS = "L4.5", _("Model review")
+    EXPERTS = "L3", _("Expert review")
+    ARBITRATION = "L4", _("Arbitration")
+
+
 LIVE = (Status.DRAFT, Status.PUBLISHED)
 
 
@@ -51,6 +59,9 @@ class Namespace(models.Model):
     writers = models.JSONField(default=list, blank=True)
     # Its published skills are served without a key.
     is_public = models.BooleanField(default=False)
+    # The review levels that a version must pass before it is served, and the votes that L2 takes.
+    required_reviews = models.JSONField(default=list, blank=True)
+    peer_reviews = models.PositiveSmallIntegerField(default=5)
     created_by = models.CharField(max_length=150)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -152,6 +163,11 @@ class Version(models.Model):
     files = ExactJSONField(default=dict)
     # Of what it says, leaving out its name and labels. Equal for exact duplicates.
     digest = models.CharField(max_length=64)
+    # Of every byte of the document and the files. Publishing signs it, with the id and number.
+    audit_hash = models.CharField(max_length=71, blank=True)
+    signature = models.CharField(max_length=128, blank=True)
+    public_key = models.CharField(max_length=64, blank=True)
+    signed_at = models.DateTimeField(null=True, blank=True)
     # For an imported version: the SHA-256 of SKILL.md as it came, and the digest of the skill.
     original = models.CharField(max_length=64, blank=True)
     source_digest = models.CharField(max_length=64, blank=True)

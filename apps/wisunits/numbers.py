@@ -1,20 +1,18 @@
 """Version numbers: three whole numbers, as in SemVer."""
 
-import re
 from collections.abc import Collection
 
 from django.utils.translation import gettext as _
 
 from apps.core import payloads
 from apps.core.errors import Invalid
+from apps.skills.units import VERSION
 
 FIRST = "1.0.0"
 
-_NUMBER = re.compile(r"(?:0|[1-9][0-9]{0,8})(?:\.(?:0|[1-9][0-9]{0,8})){2}")
-
 
 def is_valid(number: object) -> bool:
-    return isinstance(number, str) and _NUMBER.fullmatch(number) is not None
+    return isinstance(number, str) and VERSION.fullmatch(number) is not None
 
 
 def checked(number: object, *, code: str = "WU_002") -> str:

@@ -14,7 +14,7 @@ from apps.core import db, payloads, rows
 from apps.core.access import Caller
 from apps.core.errors import Conflict, Invalid
 from apps.safety import storage
-from apps.wisunits import cached, edges, hooks, numbers
+from apps.wisunits import cached, edges, hooks, integrity_signing, numbers
 from apps.wisunits.contents import Content
 from apps.wisunits.models import LIVE, Namespace, Registry, State, Status, Tag, Unit, Version
 
@@ -144,14 +144,14 @@ class Writer:
                 hook(unit)
         self.change(unit, status=Status.PUBLISHED, **_copied_from(version))
         Tag.objects.bulk_create(Tag(unit=unit, name=name) for name in unit.tags)
-        self.record(event, unit, version=version.number, digest=version.digest, **facts)
+        self.record(event, unit, **identity(version), **facts)
 
     def start_trial(self, unit: Unit, version: Version, percent: int) -> None:
         """Publish a candidate as the next minor version, for a share of agents and runs."""
         number = numbers.next_minor(unit.version, _numbers(unit))
         self._mark_published(version, numbers.checked(number))
         self.change(unit, trial=version, trial_percent=percent)
-        self.record("unit.trial_started", unit, version=version.number, digest=version.digest)
+        self.record("unit.trial_started", unit, **identity(version))
         for hook in hooks.new_version:
             hook(unit)
 
@@ -167,12 +167,14 @@ class Writer:
             self.record("unit.trial_withdrawn", unit, version=trial.number)
 
     def _mark_published(self, version: Version, number: str) -> None:
+        now = timezone.now()
         _set(
             version,
             state=State.PUBLISHED,
             number=number,
             published_by=self.actor.name,
-            published_at=timezone.now(),
+            published_at=now,
+            **integrity_signing.signed(version, number, now),
         )
 
     def move(self, unit: Unit, namespace: Namespace) -> None:
@@ -210,13 +212,22 @@ class Writer:
 
     def _version(self, unit: Unit, content: Content, number: str, note: str) -> Version:
         author = {"author": self.actor.name, "author_type": self.actor.type}
-        return Version(unit=unit, number=number, note=storage.hide(note), **author, **vars(content))
+        version = Version(
+            unit=unit, number=number, note=storage.hide(note), **author, **vars(content)
+        )
+        version.audit_hash = integrity_signing.hash_of(content.document, content.files)
+        return version
 
     def _require_name(self, unit: Unit, name: str) -> None:
         if (holder := holder_of(unit.namespace_id, name)) and holder.pk != unit.pk:
             message = _("The namespace %(namespace)s already has a unit called %(name)s: %(id)s.")
             facts = {"namespace": unit.namespace_id, "name": name, "id": holder.pk}
             raise Conflict(message % facts, code="WU_008", details={"wisunit_id": holder.pk})
+
+
+def identity(version: Version) -> dict[str, str]:
+    """What the audit log keeps of a version, and an integrity check compares it with."""
+    return {"version": version.number, "digest": version.digest, "audit_hash": version.audit_hash}
 
 
 def holder_of(namespace: str, name: str) -> Unit | None:

@@ -25,7 +25,7 @@ from apps.wisunits.namespaces import Rights
 
 # What a read adds to a document. They are ignored, so that a unit can be sent back as it came.
 _READ_ONLY = {"created_at", "updated_at", "kind", "status", "digest", "findings", "warnings", "url"}
-_READ_ONLY |= {"version_id", "stored_files", "is_current", "redirected_from"}
+_READ_ONLY |= {"version_id", "stored_files", "is_current", "redirected_from", "audit_hash"}
 _VERSION_ID = re.compile(r"[0-9a-f-]{36}")
 
 

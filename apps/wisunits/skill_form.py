@@ -1,16 +1,15 @@
 """A skill as a unit's document, and any unit as a skill."""
 
-import json
 import re
-from typing import Any
 
 from apps import skills
 from apps.core import payloads
+from apps.skills.units import HEADING, as_text
+from apps.skills.units import to_skill as to_skill
 from apps.wisunits import numbers
 from apps.wisunits.documents import Document
 
 _FIELDS = ("license", "compatibility", "allowed_tools")
-_HEADING = re.compile(r"\s*# +(\S.*)")
 
 
 def to_document(
@@ -22,7 +21,7 @@ def to_document(
     earlier = base.get("layer_2", {}).get("metadata", {})
     # A skill's metadata is all text, so a value that only went through one keeps its type.
     metadata = {
-        key: earlier[key] if key in earlier and _text(earlier[key]) == value else value
+        key: earlier[key] if key in earlier and as_text(earlier[key]) == value else value
         for key, value in skill.metadata.items()
     }
     words = {
@@ -47,21 +46,6 @@ def own_title(document: Document) -> str | None:
     return None if words["title"] in (derived, document["name"]) else str(words["title"])
 
 
-def to_skill(document: Document) -> skills.Skill:
-    """Without its files."""
-    words = document["layer_3"]
-    body = words.get("explanation", "").replace("\r\n", "\n").strip("\n")
-    if "skill" not in document and not _HEADING.match(body):
-        body = f"# {' '.join(words['title'].split())}\n\n{body or words['description']}"
-    return skills.Skill(
-        name=document["name"],
-        description=words["description"],
-        body=body,
-        metadata={key: _text(value) for key, value in document["layer_2"]["metadata"].items()},
-        **document.get("skill", {}),
-    )
-
-
 def text_of(document: Document) -> str:
     """SKILL.md as a person edits it."""
     return skills.render(to_skill(document), strict=False).decode()
@@ -73,12 +57,8 @@ def stated_version(document: Document) -> str | None:
 
 
 def _title(name: str, body: str) -> str:
-    heading = _HEADING.match(body)
+    heading = HEADING.match(body)
     return heading[1].strip() if heading else name
-
-
-def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _tags(text: str) -> list[str]:

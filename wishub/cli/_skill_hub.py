@@ -20,6 +20,13 @@ class Hub(Protocol):
 
     def skills(self, namespace: str) -> Iterable[Json]: ...
 
+    def public_key(self) -> str: ...
+
+    def signature(self, ref: str, version: str) -> Json:
+        """With the content that it covers."""
+
+    def sign(self, earlier_key: str | None) -> list[Json]: ...
+
 
 @contextmanager
 def connect() -> Iterator[Hub]:

@@ -53,6 +53,24 @@ class LocalHub:
         units = selectors.units(SYSTEM, kind="skill", namespace=namespace)
         return [{"id": unit.pk, "name": unit.name, "version": unit.version} for unit in units]
 
+    def public_key(self) -> str:
+        from apps.core import crypto
+
+        return crypto.public_key()
+
+    def signature(self, ref: str, version: str) -> Json:
+        from apps.core.access import SYSTEM
+        from apps.wisunits import integrity
+
+        with _as_over_http():
+            return integrity.signed_content(SYSTEM, ref, version)
+
+    def sign(self, earlier_key: str | None) -> list[Json]:
+        from apps.core.access import SYSTEM
+        from apps.wisunits import integrity
+
+        return list(integrity.sign(actor=SYSTEM, earlier_key=earlier_key or "")["results"])
+
 
 @contextmanager
 def _as_over_http() -> Iterator[None]:

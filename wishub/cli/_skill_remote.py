@@ -46,6 +46,16 @@ class RemoteHub(Rest):
     def skills(self, namespace: str) -> Iterable[Json]:
         return self.items("/wisunits", namespace=namespace, kind="skill")
 
+    def public_key(self) -> str:
+        return str(self.get("/integrity/public-key")["public_key"])
+
+    def signature(self, ref: str, version: str) -> Json:
+        return self.get(f"{_path(ref)}/signature", version=version)
+
+    def sign(self, earlier_key: str | None) -> list[Json]:
+        body = {"earlier_key": earlier_key} if earlier_key else {}
+        return list(self.request("POST", "/integrity/sign", body)["results"])
+
     def _upload(self, skills: list[Skill], namespace: str | None) -> dict[str, Json]:
         """The hub's result for each name."""
         if not skills:

@@ -1,3 +1,4 @@
+import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -16,12 +17,18 @@ _PATH = click.Path(path_type=Path)
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
+def _public_key(_context: click.Context, option: click.Parameter, given: str | None) -> str | None:
+    if given is not None and not re.fullmatch(r"[0-9a-f]{64}", given := given.strip().lower()):
+        raise click.BadParameter("A public key is 64 hex digits.", param=option)
+    return given
+
+
 @click.group()
 def skill() -> None:
     """Write skills, and move them in and out of the hub.
 
-    With WISHUB_KEY set, import, export and pull use the hub at WISHUB_URL. Without it, they work
-    on this machine's own data. The other commands need no hub.
+    With WISHUB_KEY set, the commands use the hub at WISHUB_URL. Without it, they work on this
+    machine's own data. init, validate and package need no hub.
     """
 
 
@@ -83,19 +90,61 @@ def export(
 @click.option("--namespace", help="Where the names are. Without names: all of its skills.")
 @click.option("--output", type=_FOLDER, default=".claude/skills", show_default=True)
 @click.option("--force", is_flag=True, help="Overwrite local changes.")
+@click.option(
+    "--public-key",
+    "pinned",
+    envvar="WISHUB_PUBLIC_KEY",
+    show_envvar=True,
+    callback=_public_key,
+    help="Accept only what this key signed. By default, the key of the folder's first pull.",
+)
 def pull(
-    refs: tuple[str, ...], namespace: str | None, output: Path, force: bool, as_json: bool
+    refs: tuple[str, ...],
+    namespace: str | None,
+    output: Path,
+    force: bool,
+    pinned: str | None,
+    as_json: bool,
 ) -> None:
     """Install skills into an agent's skills folder. With no names, update those installed."""
     from wishub.cli import _skill_hub, _skill_pull
 
     with _reported(), _skill_hub.connect() as hub:
-        results = _skill_pull.pull(hub, output, refs, namespace, force=force)
+        results = _skill_pull.pull(hub, output, refs, namespace, force=force, pinned=pinned)
     if not as_json:
         for result in results:
             if result["status"] in ("installed", "updated"):
                 say(f"{result['name']}: {result['status']} {result['version']}")
     _report(results, ("installed", "updated", "unchanged", "failed"), "name", as_json=as_json)
+
+
+@skill.command("public-key", cls=JsonCommand)
+def public_key(as_json: bool) -> None:
+    """Print the key that checks the hub's signatures."""
+    from wishub.cli import _skill_hub
+
+    with _skill_hub.connect() as hub:
+        key = hub.public_key()
+    if as_json:
+        emit({"public_key": key})
+    else:
+        say(key)
+
+
+@skill.command(cls=JsonCommand)
+@click.option(
+    "--earlier-key",
+    callback=_public_key,
+    help="The hub's public key before its secret key changed.",
+)
+def sign(earlier_key: str | None, as_json: bool) -> None:
+    """Sign published versions that have no signature, or one by an earlier key. For admins."""
+    from wishub.cli import _skill_hub
+
+    with _skill_hub.connect() as hub:
+        results = hub.sign(earlier_key)
+    named = [each | {"name": f"{each['wisunit_id']} {each['version']}"} for each in results]
+    _report(results if as_json else named, ("signed", "failed"), "name", as_json=as_json)
 
 
 @skill.command(cls=JsonCommand)

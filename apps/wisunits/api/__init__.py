@@ -1,6 +1,6 @@
 from django.urls import path
 
-from apps.wisunits.api import files, graph, migrations, namespaces, units
+from apps.wisunits.api import files, graph, integrity, migrations, namespaces, units
 
 urlpatterns = [
     path("wisunits", units.UnitsView.as_view()),
@@ -19,5 +19,6 @@ urlpatterns = [
     path("namespaces", namespaces.NamespacesView.as_view()),
     path("namespaces/<str:namespace>", namespaces.NamespaceView.as_view()),
     *graph.urlpatterns,
+    *integrity.urlpatterns,
     *migrations.urlpatterns,
 ]
