@@ -110,6 +110,8 @@ def _apply(
         # The edit made it a matter for someone else, who now sees the new revision.
         if not eligibility.may_decide(actor, approval):
             return
+    if handler.takes(subject, approval, actor, decision != "reject", comment):
+        return
     known = handler.secrets(subject) if comment else {}
     is_vote = decision != "reject" and approval.takes_votes
     if is_vote and not _vote(approval, actor, storage.hide(comment, known)):

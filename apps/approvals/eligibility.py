@@ -25,7 +25,7 @@ class Member:
             approval.escalation_group in self.groups
             and (self.caller.has(Role.APPROVER) or self.caller.has(approval.audience))
         )
-        in_group = not stage["group"] or stage["group"] in self.groups
+        in_group = stage["group"] in ("", f"@{self.caller.name}", *self.groups)
         return (self.caller.has(approval.audience) and in_group) or (
             approval.escalated and is_escalated_to
         )
@@ -56,7 +56,7 @@ def waiting_for(person: Caller) -> QuerySet[Approval]:
     """The open requests that this person may answer now."""
     groups = _groups(person)
     roles = [role for role in Audience.values if person.has(role)]
-    theirs = Q(audience__in=roles, group__in=["", *groups])
+    theirs = Q(audience__in=roles, group__in=["", f"@{person.name}", *groups])
     may_stand_in = Q() if person.has(Role.APPROVER) else Q(audience__in=roles)
     escalated_to = Q() if person.has(Role.ADMIN) else Q(escalation_group__in=groups) & may_stand_in
     voted = Exists(Vote.objects.filter(approval=OuterRef("pk"), voter=person.name))

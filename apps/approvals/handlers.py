@@ -55,6 +55,12 @@ class Handler(ABC, Generic[Subject]):
         """Those that a comment on this subject might repeat, by their masks."""
         return {}
 
+    def takes(
+        self, subject: Subject, approval: Approval, actor: Caller, approves: bool, comment: str
+    ) -> bool:
+        """Whether the handler counts this answer, and closes the request, itself."""
+        return False
+
     def edit(
         self, subject: Subject, approval: Approval, arguments: dict[str, Any], actor: Caller
     ) -> Terms | None:

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 
 class Stage(TypedDict):
-    group: str  # Empty for anyone who has the role.
+    group: str  # Empty for anyone who has the role, and @NAME for one person.
     quorum: int
     exclude_owner: bool
 

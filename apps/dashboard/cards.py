@@ -55,6 +55,9 @@ WORDING = {
     "unit_version": Wording(
         _("Proposal"), "book", _("The agent proposes a version"), _("Publish"), _("Reject")
     ),
+    "unit_review": Wording(
+        _("Unit review"), "audit", _("Is this version fit to use?"), _("Pass it"), _("Reject")
+    ),
     "plan": Wording(
         _("Plan"), "flag", _("Confirm this plan"), _("Confirm the plan"), _("Cancel the run")
     ),

@@ -12,6 +12,7 @@ class RunsConfig(AppConfig):
         from apps.executions import hooks as execution_hooks
         from apps.policy import grants
         from apps.runs import hooks as run_hooks
+        from apps.runs import selectors
         from apps.runs.services import (
             action_approvals,
             after_call,
@@ -26,6 +27,7 @@ class RunsConfig(AppConfig):
             results,
         )
         from apps.trust import levels
+        from apps.wisunits import hooks as unit_hooks
 
         handlers.register(gate.KIND, action_approvals.ActionApproval())
         handlers.register(questions.KIND, questions.QuestionApproval())
@@ -35,6 +37,7 @@ class RunsConfig(AppConfig):
         handlers.register(repeats.OUTCOME, results.OutcomeApproval())
         handlers.register(plans.KIND, plans.PlanApproval())
         execution_hooks.in_run.append(loading.load_to_execute)
+        unit_hooks.naming_run.append(selectors.bare_run)
         run_hooks.noted.append(plans.noted)
         # Before the other hooks, which lock approvals: runs come first in the lock order.
         hooks.deactivated.insert(0, control.stop_all)

@@ -11,7 +11,7 @@ from apps.wisunits.models import Edge, Migration, Namespace, Rating, Unit, Versi
 
 @admin.register(Namespace)
 class NamespaceAdmin(ReadOnlyAdmin):
-    list_display = ["name", "is_public", "readers", "writers", "created_by"]
+    list_display = ["name", "is_public", "readers", "writers", "required_reviews", "created_by"]
     search_fields = ["name"]
 
 

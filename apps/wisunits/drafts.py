@@ -1,4 +1,4 @@
-"""Drafts. A person publishes their own; an agent's waits in the inbox."""
+"""Drafts. A person publishes their own; an agent's is reviewed, and then waits in the inbox."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from apps.approvals.models import Status as Answer
 from apps.core import db
 from apps.core.access import Caller
 from apps.core.errors import Conflict
-from apps.wisunits import edges, registry, selectors
+from apps.wisunits import edges, registry, reviewing, selectors
 from apps.wisunits.models import DEPENDS_ON, State, Status, Unit, Version
 from apps.wisunits.namespaces import Rights
 
@@ -26,7 +26,7 @@ def publish(*, actor: Caller, ref: str, draft_id: UUID) -> Version:
         draft = _open_draft(actor, ref, draft_id)
         Rights(actor).require_write(draft.unit.namespace)
         release(writer, draft.unit, draft)
-    return draft
+    return review_now(draft) if draft.state == State.DRAFT else draft
 
 
 def discard(*, actor: Caller, ref: str, draft_id: UUID) -> Version:
@@ -39,47 +39,70 @@ def discard(*, actor: Caller, ref: str, draft_id: UUID) -> Version:
     return draft
 
 
-def keep(writer: registry.Writer, unit: Unit, draft: Version) -> Approval | None:
-    """Record a new draft, and ask for a person if an agent wrote it."""
-    stated = edges.declared_by(unit, draft.document)
-    edges.check_cycle(unit.pk, [target for kind, target in stated if kind == DEPENDS_ON])
-    writer.record("unit.drafted", unit, draft_id=str(draft.pk))
-    return _ask(writer, unit, draft) if writer.actor.is_agent else None
+def keep(writer: registry.Writer, unit: Unit, draft: Version) -> None:
+    """Record a new draft, and have it reviewed if an agent or a model wrote it."""
+    _record(writer, unit, draft)
+    propose(writer, draft)
 
 
-def ask_again(writer: registry.Writer, unit: Unit, version: Version) -> Approval | None:
-    """The request for what was proposed before, or a new one if that has expired."""
-    approval = request_for(version)
-    if approval is None and version.state == State.DRAFT and writer.actor.is_agent:
-        return _ask(writer, unit, version)
-    return approval
+def propose(writer: registry.Writer, version: Version) -> None:
+    """Safe to repeat, which asks again if the request has expired."""
+    is_own = version.needs_a_person and version.is_by(writer.actor)
+    if version.state == State.DRAFT and is_own and request_for(version) is None:
+        if writer.actor.is_agent:
+            approvals.check_room(writer.actor.name)
+        reviewing.reviewer().begin(version, actor=writer.actor)
 
 
-def _ask(writer: registry.Writer, unit: Unit, draft: Version) -> Approval:
-    approvals.check_room(writer.actor.name)
+def ask(draft: Version) -> None:
+    """Put a proposal to a person, now that it has passed its reviews."""
+    if request_for(draft):
+        return
+    unit, is_agents = draft.unit, draft.author_type == "agent"
     # Every person sees the inbox, and a name can say too much.
     terms = Terms(
         "A proposed version", Audience.OPERATOR, unit.pk if unit.namespace.readers else str(unit)
     )
-    return approvals.open_request(
+    approvals.open_request(
         KIND,
         terms,
-        actor=writer.actor,
+        actor=Caller("agent" if is_agents else "model", draft.author),
         subject_id=draft.pk,
-        agent_id=writer.actor.name,
+        agent_id=draft.author if is_agents else None,
         priority=Priority.LOW,
     )
 
 
 def release(writer: registry.Writer, unit: Unit, draft: Version) -> None:
+    """Publish it. A person's draft that lacks reviews is published once it has passed them."""
+    if unit.namespace.required_reviews and not draft.needs_a_person:
+        clearance = reviewing.reviewer().clearance(draft)
+        if clearance.waiting and not clearance.refusals:
+            registry.require_up_to_date(unit, draft)
+            _record(writer, unit, draft)
+            reviewing.reviewer().begin(draft, actor=writer.actor, then_publish=True)
+            return
     writer.publish(unit, draft)
-    if draft.author_type == "agent":
+    if draft.needs_a_person:
         approvals.close_open(KIND, draft.pk, Answer.APPROVED, actor=writer.actor)
+
+
+def review_now(version: Version) -> Version:
+    """After the write's transaction: the version as it is once its quick checks are done."""
+    reviewing.reviewer().try_now(version)
+    return Version.objects.select_related("unit__namespace").get(pk=version.pk)
+
+
+def _record(writer: registry.Writer, unit: Unit, draft: Version) -> None:
+    stated = edges.declared_by(unit, draft.document)
+    edges.check_cycle(unit.pk, [target for kind, target in stated if kind == DEPENDS_ON])
+    writer.record("unit.drafted", unit, draft_id=str(draft.pk))
 
 
 def drop(writer: registry.Writer, unit: Unit, draft: Version) -> None:
     db.change(draft, state=State.DISCARDED)
     approvals.close_open(KIND, draft.pk, Answer.CANCELLED, actor=writer.actor)
+    reviewing.reviewer().abandon(draft, actor=writer.actor)
     writer.record("unit.draft_discarded", unit, draft_id=str(draft.pk))
 
 

@@ -10,13 +10,14 @@ from apps.core.access import Caller, Role
 from apps.core.errors import Conflict, HubError, Invalid
 from apps.core.rows import Lookup
 from apps.wisunits import contents, drafts, hooks, namespaces, numbers, registry, skill_form, store
-from apps.wisunits.models import Namespace, Status, Unit, Version
+from apps.wisunits.models import Namespace, State, Status, Unit, Version
 
 # Few enough that one transaction does not hold up SQLite's other writers for long.
 _BATCH = 25
 _BATCH_BYTES = 16 * 1024 * 1024
 _MERGED = Lookup(Unit, "name = %s AND namespace_id = %s AND status = 'merged'")
 _EDITED = "It has not changed since its last import, so version {} stays as it was made here."
+_IN_REVIEW = "It is a draft until it has passed the reviews that its namespace needs: {}."
 _REPLACED = "It replaces version {}, which was made here. Compare them, to be sure nothing is lost."
 
 
@@ -28,6 +29,8 @@ class _Item:
     warnings: list[str] = field(default_factory=list)
     unit: Unit | None = None
     content: contents.Content | None = None
+    # Where it has to be reviewed first.
+    draft: Version | None = None
 
 
 def import_skills(
@@ -151,6 +154,8 @@ def _is_known(
 def _commit(actor: Caller, namespace: Namespace, batch: list[_Item]) -> list[dict[str, Any]]:
     if new := [(item, item.content) for item in batch if item.content]:
         with registry.writing(actor) as writer:
+            # What it requires may have changed since the import began.
+            namespace.refresh_from_db(fields=["required_reviews", "peer_reviews"])
             used = _used(namespace, [content.document["name"] for _item, content in new])
             for item, content in new:
                 if content.document["name"] not in used:
@@ -181,14 +186,32 @@ def _save(
         _add(writer, namespace, item, content)
         return
     number = stated if stated and writer.is_free(unit, stated) else None
-    drafts.release(writer, unit, writer.draft(unit, content, number=number))
+    waiting = unit.versions.filter(state=State.DRAFT, source_digest=content.source_digest)
+    for earlier in waiting if namespace.required_reviews else ():
+        if content.equals(earlier) and unit.current_id in (earlier.pk, earlier.base_id):
+            _release(writer, unit, item, earlier)
+            item.status = "unchanged" if earlier.state == State.DRAFT else "imported"
+            return
+    _release(writer, unit, item, writer.draft(unit, content, number=number))
+
+
+def _release(writer: registry.Writer, unit: Unit, item: _Item, draft: Version) -> None:
+    drafts.release(writer, unit, draft)
     item.unit, item.status = unit, "imported"
+    if draft.state == State.DRAFT:
+        item.draft = draft
+        item.warnings.append(_IN_REVIEW.format(", ".join(unit.namespace.required_reviews)))
 
 
 def _add(
     writer: registry.Writer, namespace: Namespace, item: _Item, content: contents.Content
 ) -> None:
     number = skill_form.stated_version(content.document) or numbers.FIRST
+    if namespace.required_reviews:
+        by = writer.actor.name
+        draft = writer.create(writer.new_id(), namespace, content, number=number, created_by=by)
+        _release(writer, draft.unit, item, draft)
+        return
     item.unit, item.status = writer.add(namespace, content, number=number), "imported"
 
 
@@ -201,7 +224,8 @@ def _result(item: _Item, duplicates: dict[str, list[dict[str, Any]]]) -> dict[st
         "status": item.status,
         "wisunit_id": unit.pk if unit else None,
         "name": unit.name if unit else None,
-        "version": unit.version if unit else None,
+        "version": item.draft.number if item.draft else unit.version if unit else None,
+        "draft_id": str(item.draft.pk) if item.draft else None,
         "warnings": item.warnings + advice,
         "error": item.error or None,
         "findings": findings,

@@ -15,7 +15,8 @@ from apps.audit import services as audit
 from apps.core import db, payloads
 from apps.core.access import Caller, Role
 from apps.core.errors import Conflict, Forbidden, Invalid
-from apps.wisunits.models import Namespace
+from apps.wisunits import registry, reviewing
+from apps.wisunits.models import Namespace, ReviewLevel
 
 DEFAULT = "default"
 
@@ -117,16 +118,22 @@ def create(*, actor: Caller, name: str, **fields: Any) -> Namespace:
 
 @db.atomic()
 def change(*, actor: Caller, name: str, **fields: Any) -> Namespace:
+    # So that no write is under way while what it must pass changes.
+    registry.lock()
     namespace = db.locked(Namespace.objects.all()).get(pk=named(actor, name).pk)
     if not Rights(actor).may_manage(namespace):
         raise Forbidden(_("Only an admin or its creator may change a namespace."))
     if changes := _apply(namespace, fields, actor):
         namespace.save(update_fields=list(changes))
         _record("namespace.changed", namespace, actor, changes)
+        if changes.keys() & {"required_reviews", "peer_reviews"}:
+            reviewing.reviewer().reconsider(namespace)
     return namespace
 
 
 def _apply(namespace: Namespace, fields: dict[str, Any], actor: Caller) -> dict[str, Any]:
+    if "required_reviews" in fields:
+        fields = fields | {"required_reviews": _checked_levels(fields["required_reviews"])}
     changes = {name: value for name, value in fields.items() if getattr(namespace, name) != value}
     if "is_public" in changes:
         actor.require(Role.ADMIN)
@@ -135,6 +142,13 @@ def _apply(namespace: Namespace, fields: dict[str, Any], actor: Caller) -> dict[
             _check_members(name, set(value) - set(getattr(namespace, name)))
         setattr(namespace, name, value)
     return changes
+
+
+def _checked_levels(wanted: Iterable[str]) -> list[str]:
+    levels = sorted(set(wanted), key=ReviewLevel.values.index)
+    if ReviewLevel.ARBITRATION in levels and len(levels) < 3:
+        raise Invalid(f"required_reviews: {_('L4 follows two other reviews, so name them too.')}")
+    return levels
 
 
 def _check_members(field: str, members: Iterable[str]) -> None:

@@ -14,7 +14,7 @@ from apps.core import db, payloads, rows
 from apps.core.access import Caller
 from apps.core.errors import Conflict, Invalid
 from apps.safety import storage
-from apps.wisunits import cached, edges, hooks, integrity_signing, numbers
+from apps.wisunits import cached, edges, hooks, integrity_signing, numbers, reviewing
 from apps.wisunits.contents import Content
 from apps.wisunits.models import LIVE, Namespace, Registry, State, Status, Tag, Unit, Version
 
@@ -124,15 +124,19 @@ class Writer:
 
     def publish(self, unit: Unit, version: Version) -> None:
         is_first = unit.status == Status.DRAFT
-        if not is_first and version.base_id != unit.current_id:
-            message = _("The unit has changed since this draft was made. It is now %(current)s.")
-            raise Conflict(message % {"current": unit.version}, code="CRUD_003")
+        require_up_to_date(unit, version)
+        require_cleared(version, unit.namespace)
         is_free = is_first or self.is_free(unit, version.number)
         self._mark_published(version, version.number if is_free else self._next_number(unit))
-        self.make_current(unit, version, "unit.published")
+        self._serve(unit, version, "unit.published")
 
     def make_current(self, unit: Unit, version: Version, event: str, **facts: Any) -> None:
         """Serve this published version."""
+        if version.pk != unit.trial_id:
+            require_cleared(version, unit.namespace)
+        self._serve(unit, version, event, **facts)
+
+    def _serve(self, unit: Unit, version: Version, event: str, **facts: Any) -> None:
         is_new = unit.status != Status.PUBLISHED
         if unit.name != version.document["name"] or unit.status not in LIVE:
             self._require_name(unit, version.document["name"])
@@ -148,6 +152,7 @@ class Writer:
 
     def start_trial(self, unit: Unit, version: Version, percent: int) -> None:
         """Publish a candidate as the next minor version, for a share of agents and runs."""
+        require_cleared(version, unit.namespace)
         number = numbers.next_minor(unit.version, _numbers(unit))
         self._mark_published(version, numbers.checked(number))
         self.change(unit, trial=version, trial_percent=percent)
@@ -178,6 +183,7 @@ class Writer:
         )
 
     def move(self, unit: Unit, namespace: Namespace) -> None:
+        require_fit_for(unit, namespace)
         earlier, unit.namespace = unit.namespace_id, namespace
         self._require_name(unit, unit.name)
         self.change(unit, namespace=namespace)
@@ -228,6 +234,28 @@ class Writer:
 def identity(version: Version) -> dict[str, str]:
     """What the audit log keeps of a version, and an integrity check compares it with."""
     return {"version": version.number, "digest": version.digest, "audit_hash": version.audit_hash}
+
+
+def require_up_to_date(unit: Unit, draft: Version) -> None:
+    if unit.status != Status.DRAFT and draft.base_id != unit.current_id:
+        message = _("The unit has changed since this draft was made. It is now %(current)s.")
+        raise Conflict(message % {"current": unit.version}, code="CRUD_003")
+
+
+def require_cleared(version: Version, namespace: Namespace) -> None:
+    """Every way to serve a version comes through here."""
+    # A person's new version has no reviews to read, and an import brings thousands.
+    if namespace.required_reviews or version.needs_a_person or not version._state.adding:
+        reviewing.reviewer().clearance(version, namespace).require(version)
+
+
+def require_fit_for(unit: Unit, namespace: Namespace) -> None:
+    """What the unit serves is about to reach those who rely on this namespace."""
+    if unit.status == Status.PUBLISHED and namespace.required_reviews:
+        lead = _("%(unit)s lacks reviews that the namespace %(namespace)s needs.")
+        lead %= {"unit": unit.pk, "namespace": namespace.name}
+        for version in filter(None, [unit.head, unit.trial]):
+            reviewing.reviewer().clearance(version, namespace).require(version, lead)
 
 
 def holder_of(namespace: str, name: str) -> Unit | None:

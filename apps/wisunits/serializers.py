@@ -97,6 +97,12 @@ class VersionOutput(Output):
         return asked.order_by("-created_at").values_list("comment", flat=True).first() or ""
 
 
+class ClearanceOutput(Output):
+    is_clear = serializers.BooleanField()
+    waiting = Texts(help_text="The reviews that it still needs, in sentences.")
+    refusals = Texts(help_text="Those that it did not pass, and why.")
+
+
 class SavedOutput(Output):
     wisunit_id = serializers.CharField(source="unit.pk")
     name = serializers.CharField(source="unit.name")
@@ -111,6 +117,7 @@ class SavedOutput(Output):
     findings = FindingOutput(source="version.findings", many=True)
     warnings = Texts(source="version.warnings")
     duplicates = serializers.ListField(child=Object(), default=list)
+    clearance = ClearanceOutput(default=None, allow_null=True, help_text="A draft's.")
 
 
 class DifferenceOutput(Output):
@@ -130,6 +137,7 @@ class ImportResult(Output):
     wisunit_id = serializers.CharField(allow_null=True)
     name = serializers.CharField(allow_null=True)
     version = serializers.CharField(allow_null=True)
+    draft_id = serializers.UUIDField(allow_null=True, help_text="If it has to be reviewed first.")
     warnings = Texts()
     error = serializers.CharField(allow_null=True)
     findings = FindingOutput(many=True)
@@ -149,6 +157,8 @@ class NamespaceOutput(Output):
     readers = Texts()
     writers = Texts()
     is_public = serializers.BooleanField()
+    required_reviews = Texts()
+    peer_reviews = serializers.IntegerField()
     created_by = serializers.CharField()
     created_at = serializers.DateTimeField()
 

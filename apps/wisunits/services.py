@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 
 from apps.approvals.models import Approval
+from apps.core import db
 from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.wisunits import (
@@ -15,12 +17,14 @@ from apps.wisunits import (
     documents,
     drafts,
     edges,
+    hooks,
     namespaces,
     numbers,
     registry,
+    reviewing,
     selectors,
 )
-from apps.wisunits.models import LIVE, State, Status, Unit, Version
+from apps.wisunits.models import LIVE, Namespace, State, Status, Unit, Version
 from apps.wisunits.namespaces import Rights
 
 # What a read adds to a document. They are ignored, so that a unit can be sent back as it came.
@@ -40,34 +44,68 @@ class Saved:
 
 
 def create(
-    *, actor: Caller, given: Mapping[str, Any], draft: bool = False, note: str = ""
+    *,
+    actor: Caller,
+    given: Mapping[str, Any],
+    draft: bool = False,
+    note: str = "",
+    run_id: UUID | None = None,
+    verify: bool = False,
 ) -> Saved:
-    """A person publishes, unless they ask for a draft. An agent proposes."""
-    actor.require(Role.OPERATOR, AGENT)
+    """A person publishes, unless they ask for a draft. An agent proposes.
+
+    `verify` has the version checked even where nothing requires it.
+    """
+    _require_own_run(actor, run_id)
+    saved = _create(actor, actor, given, draft, note, run_id)
+    if verify:
+        with registry.writing(actor):
+            reviewing.reviewer().begin(Version.objects.get(pk=saved.version.pk), actor=actor)
+    return _reviewed(saved, anyway=verify)
+
+
+def create_for(
+    *, requester: Caller, author: Caller, given: Mapping[str, Any], note: str = ""
+) -> Saved:
+    """A model's draft, with the rights of whoever asked for it. Its review has only begun."""
+    return _create(requester, author, given, True, note, None)
+
+
+def _create(
+    requester: Caller,
+    actor: Caller,
+    given: Mapping[str, Any],
+    draft: bool,
+    note: str,
+    run_id: UUID | None,
+) -> Saved:
+    requester.require(Role.OPERATOR, AGENT)
     given, is_kept = _as_written(given), draft or actor.is_agent
     unit_id, number = given.pop("id", None), given.pop("version", None)
     unit_id = None if unit_id is None else documents.checked_id(unit_id)
     number = numbers.FIRST if number is None else numbers.checked(number)
     stated, place = _text(given, "created_by", 150), _text(given, "namespace", 64)
     content = contents.changed(None, given)
-    namespace = namespaces.for_new_unit(actor, place)
+    namespace = namespaces.for_new_unit(requester, place)
     is_named = given.get("name") is not None or given.get("skill_md") is not None
     with registry.writing(actor) as writer:
+        # What it requires may have changed while the lock was awaited.
+        namespace.refresh_from_db()
         if unit_id and Unit.objects.filter(pk=unit_id).exists():
             raise Conflict(_("There is already a unit %(id)s.") % {"id": unit_id}, code="WU_008")
-        if not unit_id and (copy := _exact_copy(actor, namespace.name, content, is_named, is_kept)):
-            return Saved(copy, copy.head, True, drafts.ask_again(writer, copy, copy.head))
+        if not unit_id and (copy := _exact_copy(actor, namespace, content, is_named, is_kept)):
+            return _repeated(writer, copy, copy.head, is_kept)
         unit_id = unit_id or writer.new_id()
         name = content.document["name"]
         if not is_named and registry.holder_of(namespace.name, name):
             # The name only came from the title, which need not be unique.
             suffix = unit_id[2:].replace("_", "-")
             content.document["name"] = name[: 64 - len(suffix)].rstrip("-") + suffix
-        created_by = actor.name if actor.is_agent else stated or actor.name
+        created_by = requester.name if actor.type in ("agent", "model") else stated or actor.name
         version = writer.create(
             unit_id, namespace, content, number=number, created_by=created_by, note=note
         )
-        return _settle(writer, version.unit, version, draft)
+        return _settle(writer, version.unit, version, is_kept, run_id)
 
 
 def update(
@@ -79,8 +117,23 @@ def update(
     note: str = "",
     draft: bool = False,
     start: Version | None = None,
+    run_id: UUID | None = None,
 ) -> Saved:
     """Add a version, in which `updates` replaces top-level keys of `start` or the current one."""
+    _require_own_run(actor, run_id)
+    return _reviewed(_update(actor, ref, updates, base_version, note, draft, start, run_id))
+
+
+def _update(
+    actor: Caller,
+    ref: str,
+    updates: Mapping[str, Any],
+    base_version: str | None,
+    note: str,
+    draft: bool,
+    start: Version | None,
+    run_id: UUID | None,
+) -> Saved:
     find = _proposable if actor.is_agent else writable
     seen, updates, is_kept = find(actor, ref), _as_written(updates), draft or actor.is_agent
     for key, value in ("id", seen.pk), ("created_by", seen.created_by):
@@ -100,20 +153,34 @@ def update(
         if unit.current_id != seen.current_id:
             content = contents.changed(start or unit.head, updates)
         if namespace:
+            namespace.refresh_from_db()
             writer.move(unit, namespace)
-        if number is None and content.equals(unit.head):
-            if unit.status == Status.DRAFT and not is_kept:
-                drafts.release(writer, unit, unit.head)
-                return Saved(unit, unit.head)
-            return Saved(unit, unit.head, not namespace, drafts.ask_again(writer, unit, unit.head))
-        own = unit.versions.filter(state=State.DRAFT, author=actor.name, author_type=actor.type)
-        for earlier in own:
-            is_same = content.equals(earlier) and number in (None, earlier.number)
-            if is_kept and is_same and earlier.base_id == unit.current_id:
-                return Saved(unit, earlier, True, drafts.ask_again(writer, unit, earlier))
-            if unit.status == Status.DRAFT:
-                drafts.drop(writer, unit, earlier)
-        return _settle(writer, unit, writer.draft(unit, content, number=number, note=note), draft)
+        saved = _revise(writer, unit, content, number, note, is_kept, run_id)
+        if namespace:
+            reviewing.reviewer().reconsider(namespace)
+        return Saved(unit, saved.version, saved.unchanged and not namespace)
+
+
+def _revise(
+    writer: registry.Writer,
+    unit: Unit,
+    content: contents.Content,
+    number: str | None,
+    note: str,
+    is_kept: bool,
+    run_id: UUID | None,
+) -> Saved:
+    if number is None and content.equals(unit.head):
+        return _repeated(writer, unit, unit.head, is_kept)
+    actor, stays_draft = writer.actor, is_kept or unit.namespace.required_reviews
+    for own in unit.versions.filter(state=State.DRAFT, author=actor.name, author_type=actor.type):
+        is_same = content.equals(own) and number in (None, own.number)
+        if stays_draft and is_same and own.base_id == unit.current_id:
+            return _repeated(writer, unit, own, is_kept)
+        if unit.status == Status.DRAFT:
+            drafts.drop(writer, unit, own)
+    version = writer.draft(unit, content, number=number, note=note)
+    return _settle(writer, unit, version, is_kept, run_id)
 
 
 def roll_back(*, actor: Caller, ref: str, version: str) -> Saved:
@@ -166,6 +233,9 @@ def merge(*, actor: Caller, ref: str, into: str) -> Unit:
         source, target = writable(actor, ref), writable(actor, into)
         if source == target or Status.DRAFT in (source.status, target.status):
             raise Invalid(_("A merge needs two different published units."))
+        redirected = Namespace.objects.filter(units__merged_into=source)
+        for place in {source.namespace, *redirected} - {target.namespace}:
+            registry.require_fit_for(target, place)
         drafts.drop_all(writer, source)
         edges.redirect(source, target)
         # So that a redirect is always one step.
@@ -214,19 +284,46 @@ def _as_written(given: Mapping[str, Any]) -> dict[str, Any]:
     return written
 
 
-def _settle(writer: registry.Writer, unit: Unit, version: Version, draft: bool) -> Saved:
-    if draft or writer.actor.is_agent:
-        return Saved(unit, version, approval=drafts.keep(writer, unit, version))
-    drafts.release(writer, unit, version)
+def _settle(
+    writer: registry.Writer, unit: Unit, version: Version, is_kept: bool, run_id: UUID | None
+) -> Saved:
+    if run_id:
+        db.change(version, run_id=run_id)
+    (drafts.keep if is_kept else drafts.release)(writer, unit, version)
     return Saved(unit, version)
 
 
+def _repeated(writer: registry.Writer, unit: Unit, version: Version, is_kept: bool) -> Saved:
+    """The same was written before. If it is still a draft, it is put forward again."""
+    if is_kept or version.state != State.DRAFT:
+        drafts.propose(writer, version)
+        return Saved(unit, version, True)
+    drafts.release(writer, unit, version)
+    return Saved(unit, version, version.state == State.DRAFT)
+
+
+def _reviewed(saved: Saved, *, anyway: bool = False) -> Saved:
+    if saved.version.state != State.DRAFT and not anyway:
+        return saved
+    version = drafts.review_now(saved.version)
+    is_same = saved.unchanged and version.state == saved.version.state
+    return Saved(version.unit, version, is_same, drafts.request_for(version))
+
+
+def _require_own_run(actor: Caller, run_id: UUID | None) -> None:
+    if run_id:
+        actor.require(AGENT)
+        for hook in hooks.naming_run:
+            hook(actor, run_id)
+
+
 def _exact_copy(
-    actor: Caller, namespace: str, content: contents.Content, is_named: bool, is_kept: bool
+    actor: Caller, namespace: Namespace, content: contents.Content, is_named: bool, is_kept: bool
 ) -> Unit | None:
+    is_kept = is_kept or bool(namespace.required_reviews)
     # Given the namespace too, SQLite would choose that index and read all its units.
     alike = Unit.objects.filter(digest=content.digest, status__in=LIVE).order_by("created_at")
-    for unit in [each for each in alike[:1000] if each.namespace_id == namespace][:20]:
+    for unit in [each for each in alike[:1000] if each.namespace_id == namespace.name][:20]:
         wanted = content.document | ({} if is_named else {"name": unit.name})
         is_same = all(unit.head.document.get(key) == wanted.get(key) for key in contents.LABELS)
         if is_same and (unit.status == Status.PUBLISHED or (is_kept and unit.head.is_by(actor))):

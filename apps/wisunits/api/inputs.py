@@ -4,11 +4,15 @@ from rest_framework import serializers
 
 from apps.core.serializers import Choice, Count, Input, Object, PageQuery, Texts
 from apps.wisunits import documents, selectors
-from apps.wisunits.models import Status
+from apps.wisunits.models import ReviewLevel, Status
 
 
 def _version(**kwargs: Any) -> serializers.CharField:
     return serializers.CharField(max_length=40, **kwargs)
+
+
+def _run_id() -> serializers.UUIDField:
+    return serializers.UUIDField(required=False, help_text="The agent's run that wrote it.")
 
 
 class Commas(serializers.CharField):
@@ -49,7 +53,8 @@ class CreateInput(Input):
     wisunit = Object(help_text="The unit, if it is not the body itself.")
     version_note = serializers.CharField(required=False, allow_blank=True, max_length=2000)
     draft = serializers.BooleanField(default=False)
-    auto_verify = serializers.BooleanField(default=False)
+    auto_verify = serializers.BooleanField(default=False, help_text="Also start its L1 review.")
+    run_id = _run_id()
 
     def to_internal_value(self, data: Any) -> Any:
         if "wisunit" not in data:
@@ -57,17 +62,13 @@ class CreateInput(Input):
             data = {key: data[key] for key in data.keys() - unit.keys()} | {"wisunit": unit}
         return super().to_internal_value(data)
 
-    def validate_auto_verify(self, wanted: bool) -> bool:
-        if wanted:
-            raise serializers.ValidationError("This hub does not verify units.")
-        return wanted
-
 
 class UpdateInput(Input):
     updates = Object(help_text="Replaces top-level keys. May have `skill_md` and `files`.")
     base_version = _version(required=False, help_text="The current number or `version_id`.")
     version_note = serializers.CharField(required=False, allow_blank=True, max_length=2000)
     draft = serializers.BooleanField(default=False)
+    run_id = _run_id()
 
 
 class DeleteInput(Input):
@@ -116,6 +117,10 @@ class NamespaceChange(Input):
     readers = Texts(required=False, max_length=1000, help_text="person:NAME, group:NAME, agent:ID")
     writers = Texts(required=False, max_length=1000)
     is_public = serializers.BooleanField(required=False, help_text="Admins only.")
+    required_reviews = serializers.ListField(
+        child=Choice(ReviewLevel.values), required=False, max_length=100
+    )
+    peer_reviews = Count(min_value=1, max_value=100, required=False, help_text="Votes for L2.")
 
 
 class NamespaceInput(NamespaceChange):

@@ -38,5 +38,5 @@ class NamespaceView(View):
         "namespaces.change", who=Role.OPERATOR, body=inputs.NamespaceChange, returns=NamespaceOutput
     )
     def patch(self, caller: Caller, namespace: str, **fields: Any) -> Any:
-        """Change who may read and write. For an admin, or the namespace's creator."""
+        """Change its readers, writers and reviews. For an admin, or the namespace's creator."""
         return present(NamespaceOutput, namespaces.change(actor=caller, name=namespace, **fields))

@@ -31,10 +31,12 @@ class UnitsView(View):
 
     @route("units.create", who=AUTHORS, body=inputs.CreateInput, status=201, **_WRITE)
     def post(
-        self, caller: Caller, wisunit: Any, draft: bool, version_note: str = "", **_: Any
+        self, caller: Caller, wisunit: Any, auto_verify: bool, version_note: str = "", **how: Any
     ) -> Any:
-        """Publish a unit. An agent's is a draft until a person approves it."""
-        saved = services.create(actor=caller, given=wisunit, draft=draft, note=version_note)
+        """Publish a unit. An agent's is a draft until it is verified and a person approves it."""
+        saved = services.create(
+            actor=caller, given=wisunit, note=version_note, verify=auto_verify, **how
+        )
         return replies.saved(caller, saved)
 
 
@@ -69,7 +71,7 @@ class UnitView(View):
 
     @route("units.update", who=AUTHORS, body=inputs.UpdateInput, **_WRITE)
     def put(self, caller: Caller, version_note: str = "", **change: Any) -> Any:
-        """Add a version. An agent's is a draft until a person approves it."""
+        """Add a version. An agent's is a draft until it is verified and a person approves it."""
         return replies.saved(caller, services.update(actor=caller, note=version_note, **change))
 
     @route(
@@ -137,7 +139,7 @@ class DraftView(View):
 class PublishView(View):
     @route("units.publish_draft", who=Role.OPERATOR, **_WRITE)
     def post(self, caller: Caller, ref: str, draft_id: UUID) -> Any:
-        """Publish a draft, unless the unit has changed since it was made."""
+        """Publish a draft. A person's that lacks reviews is published once it has passed them."""
         version = drafts.publish(actor=caller, ref=ref, draft_id=draft_id)
         return replies.saved(caller, services.Saved(version.unit, version))
 

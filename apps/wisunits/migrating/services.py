@@ -128,6 +128,12 @@ def _carry_out(writer: registry.Writer, unit: Unit, plan: Plan, note: str) -> UU
     if target := plan.stored:
         writer.make_current(unit, target, "unit.migrated", **facts)
     else:
+        if unit.namespace.required_reviews:
+            message = _(
+                "A migration publishes at once, and this namespace reviews each version first."
+                " Save the change as a new version."
+            )
+            raise Conflict(message, code="not_verified")
         target = writer.draft(unit, plan.content, number=plan.number, note=note)
         writer.publish(unit, target)
         writer.record("unit.migrated", unit, version=target.number, digest=target.digest, **facts)

@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('wisunits', '0003_signatures'),
+        ("wisunits", "0003_signatures"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='namespace',
-            name='peer_reviews',
+            model_name="namespace",
+            name="peer_reviews",
             field=models.PositiveSmallIntegerField(default=5),
         ),
         migrations.AddField(
-            model_name='namespace',
-            name='required_reviews',
+            model_name="namespace",
+            name="required_reviews",
             field=models.JSONField(blank=True, default=list),
         ),
     ]

@@ -1,0 +1,84 @@
+"""Where a version stands with the reviews that it needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.utils.translation import gettext as _
+
+from apps.verification import terms
+from apps.verification.models import DECIDED, Review, Status
+from apps.wisunits.models import Namespace, ReviewLevel, State, Version
+from apps.wisunits.reviewing import Clearance
+
+UNPUBLISHED = (State.DRAFT, State.CANDIDATE)
+
+
+@dataclass(frozen=True)
+class Position:
+    level: str
+    is_required: bool
+    # The latest that counts and came to a verdict.
+    decided: Review | None
+    under_way: Review | None
+    is_overruled: bool
+
+    @property
+    def is_met(self) -> bool:
+        return self.is_overruled or bool(self.decided and self.decided.status == Status.PASSED)
+
+    @property
+    def is_refused(self) -> bool:
+        return self.decided is not None and not self.is_met
+
+    @property
+    def blocks(self) -> bool:
+        # An arbitrator's no stands even where nothing is required.
+        is_vetoed = self.level == ReviewLevel.ARBITRATION and self.is_refused
+        return is_vetoed or (self.is_required and not self.is_met)
+
+
+def required(version: Version, namespace: Namespace) -> set[str]:
+    is_proposed = version.state == State.DRAFT and version.needs_a_person
+    needs_checks = is_proposed or version.state == State.CANDIDATE
+    return {*namespace.required_reviews, *([ReviewLevel.AUTOMATIC] if needs_checks else [])}
+
+
+def positions(
+    version: Version, namespace: Namespace | None = None, reviews: Sequence[Review] | None = None
+) -> list[Position]:
+    """One for each review level, in their order. `reviews` are newest first."""
+    namespace = namespace or version.unit.namespace
+    if reviews is None:
+        reviews = [] if version._state.adding else list(Review.objects.filter(version=version))
+    needed = required(version, namespace)
+    decided = [r for r in reviews if r.status in DECIDED and terms.counts(r, namespace)]
+    overruled = {level for review in decided for level in review.result.get("overruled", ())}
+    return [
+        Position(
+            level,
+            level in needed,
+            next((r for r in decided if r.level == level), None),
+            next((r for r in reviews if r.level == level and r.is_open), None),
+            level in overruled and level != ReviewLevel.ARBITRATION,
+        )
+        for level in ReviewLevel.values
+    ]
+
+
+def clearance(version: Version, namespace: Namespace | None = None) -> Clearance:
+    found = Clearance()
+    for position in positions(version, namespace):
+        if not position.blocks:
+            continue
+        if position.decided and not position.under_way:
+            found.refusals.append(_refusal(position.decided))
+        elif position.under_way:
+            found.waiting.append(_("Its %(level)s review is under way.") % vars(position))
+        else:
+            found.waiting.append(_("It still needs an %(level)s review.") % vars(position))
+    return found
+
+
+def _refusal(review: Review) -> str:
+    why = review.error or review.result.get("summary", "")
+    return f"{_('It did not pass its %(level)s review.') % {'level': review.level}} {why}".strip()
