@@ -14,6 +14,7 @@ from apps.approvals import selectors as approvals
 from apps.approvals.models import Approval, Vote
 from apps.approvals.stages import Stage
 from apps.core.access import Caller
+from apps.dashboard import evolving
 from apps.policy import tool_reviews
 from apps.runs import selectors as runs
 from apps.runs.models import Action, Run
@@ -57,6 +58,16 @@ WORDING = {
     ),
     "unit_review": Wording(
         _("Unit review"), "audit", _("Is this version fit to use?"), _("Pass it"), _("Reject")
+    ),
+    "evolution": Wording(
+        _("Evolution"), "again", _("A unit has a better version"), _("Roll it out"), _("Reject")
+    ),
+    "rollout": Wording(
+        _("Rollout"),
+        "again",
+        _("A rollout is undecided"),
+        _("Give it to every agent"),
+        _("Withdraw it"),
     ),
     "plan": Wording(
         _("Plan"), "flag", _("Confirm this plan"), _("Confirm the plan"), _("Cancel the run")
@@ -136,6 +147,11 @@ def build(reader: Caller, approval: Approval) -> Card:
         card.tools = list(Tool.objects.filter(agent=approval.agent_id, verified_at=None))
     if approval.kind == drafts.KIND:
         card.details = _proposal(reader, approval)
+        if not card.details.get("may_write"):
+            card.refusal = card.refusal or gettext("You may not write in this unit's namespace.")
+        return card
+    if approval.kind in evolving.KINDS:
+        card.details = evolving.details(reader, approval)
         if not card.details.get("may_write"):
             card.refusal = card.refusal or gettext("You may not write in this unit's namespace.")
         return card

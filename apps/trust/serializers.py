@@ -52,6 +52,7 @@ class TrustOutput(Output):
     )
     sample_size = serializers.IntegerField()
     level = serializers.ChoiceField(Level.values, help_text="In force.")
+    runs_to_relearn = serializers.IntegerField(help_text="Until `auto` is in force again.")
     earned_level = serializers.ChoiceField(["new", *Level.values])
     tools = Texts(allow_null=True, help_text="Those that an earned level covers; null for all.")
     next_level = serializers.CharField(allow_null=True)

@@ -1,3 +1,4 @@
+import json
 import re
 from datetime import datetime
 from decimal import Decimal
@@ -14,7 +15,7 @@ from apps import safety
 from apps.agents.arguments import Kind, declared
 from apps.agents.models import Level, Tool
 from apps.core.access import Role
-from apps.dashboard import arguments, cards, standings
+from apps.dashboard import arguments, cards, evolving, standings
 from apps.policy import reasons
 from apps.runs.models import Phase
 from apps.scheduling import evidence
@@ -46,6 +47,7 @@ register.filter("changes_to", arguments.changes)
 register.filter("factor_rows", standings.factor_rows)
 register.filter("as_query", urlencode)
 register.filter("file_edit", arguments.file_edit)
+register.simple_tag(evolving.summary, name="feedback_of")
 
 
 @register.filter
@@ -58,6 +60,11 @@ def visible(text: object) -> SafeString:
 @register.filter
 def as_text(value: Any) -> str:
     return value if isinstance(value, str) else arguments.pretty(value)
+
+
+@register.filter
+def compact(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 @register.filter

@@ -7,7 +7,7 @@ from apps.agents import selectors as agents
 from apps.approvals import selectors as approvals
 from apps.core.access import Caller, Role
 from apps.core.serializers import Count, Input, parse
-from apps.dashboard import arguments, cards, method, timeline
+from apps.dashboard import arguments, cards, evolving, method, timeline
 from apps.dashboard.pages import done, filled, page, paged, render, stay
 from apps.runs import selectors
 from apps.runs.api import inputs
@@ -63,6 +63,7 @@ def run(request: HttpRequest, caller: Caller, run_id: UUID) -> HttpResponseBase:
         reasoning=selectors.events(run_id).filter(kind="reasoning").last(),
         unread=[m for m in messages.unacknowledged(found) if m.kind == Message.Kind.FEEDBACK],
         asks_about_flag=any(approval.kind == controls.INJECTION for approval in waiting),
+        corrections=evolving.offers_in(caller, found),
         outcome=Outcome.objects.filter(pk=run_id).first(),
         has_undo=found.actions.filter(undo__isnull=False, undoes=None).exists(),
         tools=found.agent.tools.all() if found.status == RunStatus.TAKEN_OVER else [],

@@ -1,0 +1,97 @@
+"""Serving an approved version to more and more agents, or taking it back."""
+
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from apps.approvals import services as approvals
+from apps.approvals.handlers import Terms
+from apps.approvals.models import Audience
+from apps.core import db
+from apps.core.access import SYSTEM, Caller, Role
+from apps.core.errors import Conflict
+from apps.evolution import selectors, triggers
+from apps.evolution.models import Evolution, Stage
+from apps.evolution.services import states
+from apps.evolution.triggers import Move, Sums
+from apps.wisunits import registry
+from apps.wisunits.namespaces import Rights
+
+KIND = "rollout"
+
+
+def begin(writer: registry.Writer, evolution: Evolution) -> None:
+    assert evolution.candidate
+    states.move(evolution, Stage.ROLLING_OUT, "approved", writer.actor)
+    writer.start_trial(evolution.unit, evolution.candidate.version, triggers.SHARES[0])
+
+
+def records(evolution: Evolution) -> tuple[Sums, Sums]:
+    """The earlier version's, from a week before the rollout, and the new one's."""
+    assert evolution.candidate
+    version = evolution.candidate.version
+    since = (version.published_at or timezone.now()) - selectors.WINDOW
+    return selectors.feedback(evolution.base_id, since), selectors.feedback(version.pk)
+
+
+def consider(evolution_id: UUID) -> None:
+    # First without the lock, since nearly always there is nothing to do.
+    if _next_move(states.fresh(evolution_id)) == Move.WAIT:
+        return
+    with states.changing(SYSTEM, evolution_id) as (writer, evolution):
+        move, unit = _next_move(evolution), evolution.unit
+        if move == Move.WIDEN:
+            percent = next(share for share in triggers.SHARES if share > unit.trial_percent)
+            writer.change(unit, trial_percent=percent)
+            states.record(evolution, "widened", SYSTEM, percent=percent)
+        elif move == Move.RELEASE:
+            release(writer, evolution)
+        elif move == Move.WITHDRAW:
+            old, new = records(evolution)
+            why = f"It did worse in its rollout: {new.bad} of {new.observations} calls went badly"
+            against = (
+                f", against {old.bad} of {old.observations} before." if old.observations else "."
+            )
+            withdraw(writer, evolution, why + against)
+
+
+def finish(*, actor: Caller, evolution_id: UUID) -> Evolution:
+    """A person ends the rollout early, and every agent gets the new version."""
+    actor.require(Role.OPERATOR)
+    with states.changing(actor, selectors.evolution(actor, evolution_id).pk) as (writer, evolution):
+        Rights(actor).require_write(evolution.unit.namespace)
+        if evolution.stage != Stage.ROLLING_OUT:
+            raise Conflict(
+                _("No version of this evolution is rolling out."), code="not_rolling_out"
+            )
+        release(writer, evolution)
+    return evolution
+
+
+def release(writer: registry.Writer, evolution: Evolution) -> None:
+    assert evolution.candidate
+    states.end(evolution, writer.actor)
+    writer.make_current(evolution.unit, evolution.candidate.version, "unit.published")
+
+
+def withdraw(writer: registry.Writer, evolution: Evolution, why: str) -> None:
+    states.end(evolution, writer.actor, error=why)
+    writer.withdraw_trial(evolution.unit)
+
+
+def ask(evolution: Evolution) -> None:
+    terms = Terms("An undecided rollout", Audience.OPERATOR, evolution.unit_id)
+    request = approvals.open_request(KIND, terms, actor=SYSTEM, subject_id=evolution.pk)
+    db.change(evolution, approval=request)
+
+
+def _next_move(evolution: Evolution) -> Move:
+    if evolution.stage != Stage.ROLLING_OUT:
+        return Move.WAIT
+    return triggers.rollout(
+        *records(evolution),
+        percent=evolution.unit.trial_percent,
+        calls_per_stage=settings.WISHUB_ROLLOUT_CALLS,
+    )
