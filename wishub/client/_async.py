@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, Unpack, overload
 
+from . import _evolutions as evolutions
 from . import _submitting as submitting
 from . import _units as units
 from ._async_run import AsyncRun
@@ -41,6 +42,13 @@ class AsyncHub(BaseHub):
         run = self._core.current_run(instead="load the unit with run.load_unit")
         return await units.load(AWAITING, self._core.link, run, ref, version)
 
+    async def execute_unit(
+        self, ref: str, inputs: dict[str, Any], *, version: str | None = None
+    ) -> Any:
+        """Run a unit's code on the hub. Within a run, this is ``run.execute_unit``."""
+        run = self._core.current_run(instead="use run.execute_unit")
+        return await units.execute(AWAITING, self._core.link, run, ref, inputs, version)
+
     async def propose_unit(
         self, skill_md: str | None = None, **draft: Unpack[Draft]
     ) -> dict[str, Any]:
@@ -50,6 +58,23 @@ class AsyncHub(BaseHub):
     async def rate_unit(self, unit: Unit, score: int, comment: str = "") -> None:
         """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""
         await units.rate(AWAITING, self._core.link, unit, score, comment)
+
+    async def list_evolutions(
+        self, ref: str | None = None, *, stage: str | None = None
+    ) -> list[dict[str, Any]]:
+        """The newest 100 evolutions under way, of one unit or of all."""
+        return await evolutions.listed(AWAITING, self._core.link, ref, stage)
+
+    async def get_evolution(self, evolution_id: str) -> dict[str, Any]:
+        """An evolution, with the cases that this agent may see and its own candidates."""
+        return await evolutions.get(AWAITING, self._core.link, evolution_id)
+
+    async def submit_candidate(
+        self, evolution_id: str, updates: dict[str, Any], *, note: str = ""
+    ) -> dict[str, Any]:
+        """Offer the unit's next version. Returns the evolution once it is compared, or in 30 s."""
+        run = self._core.current_run(instead="submit it from the run's own thread")
+        return await evolutions.submit(AWAITING, self._core.link, run, evolution_id, updates, note)
 
     @overload
     def worker(self, function: Work, /, **options: Unpack[WorkerOptions]) -> AsyncWorker: ...

@@ -38,6 +38,12 @@ class _Working(BaseRun):
         """Load a unit and record it. Without ``version``, the run keeps the one it loaded first."""
         return await units.load(AWAITING, self._core.link, self._state, ref, version)
 
+    async def execute_unit(
+        self, ref: str, inputs: dict[str, Any], *, version: str | None = None
+    ) -> Any:
+        """Run a unit's code on the hub and return its outputs. Raises ``HubError`` if it fails."""
+        return await units.execute(AWAITING, self._core.link, self._state, ref, inputs, version)
+
     async def ask(
         self,
         question: str,

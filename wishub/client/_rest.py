@@ -43,6 +43,11 @@ ROUTES = {
     "units.create": ("POST", "/wisunits"),
     "units.update": ("PUT", "/wisunits/{ref}"),
     "units.rate": ("POST", "/wisunits/{ref}/ratings"),
+    "executions.start": ("POST", "/wisunits/{ref}/execute"),
+    "executions.get": ("GET", "/executions/{execution_id}"),
+    "evolutions.list": ("GET", "/evolutions"),
+    "evolutions.get": ("GET", "/evolutions/{evolution_id}"),
+    "evolutions.submit": ("POST", "/evolutions/{evolution_id}/candidate"),
 }
 
 

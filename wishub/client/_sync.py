@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, Unpack, overload
 
+from . import _evolutions as evolutions
 from . import _submitting as submitting
 from . import _units as units
 from ._base import BaseHub
@@ -38,6 +39,11 @@ class Hub(BaseHub):
         run = self._core.current_run(instead="load the unit with run.load_unit")
         return drive(units.load(BLOCKING, self._core.link, run, ref, version))
 
+    def execute_unit(self, ref: str, inputs: dict[str, Any], *, version: str | None = None) -> Any:
+        """Run a unit's code on the hub. Within a run, this is ``run.execute_unit``."""
+        run = self._core.current_run(instead="use run.execute_unit")
+        return drive(units.execute(BLOCKING, self._core.link, run, ref, inputs, version))
+
     def propose_unit(self, skill_md: str | None = None, **draft: Unpack[Draft]) -> dict[str, Any]:
         """Offer a new unit, or a change to ``base``, as a draft. It does not wait for a person."""
         return drive(units.propose(BLOCKING, self._core.link, skill_md, draft))
@@ -45,6 +51,23 @@ class Hub(BaseHub):
     def rate_unit(self, unit: Unit, score: int, comment: str = "") -> None:
         """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""
         drive(units.rate(BLOCKING, self._core.link, unit, score, comment))
+
+    def list_evolutions(
+        self, ref: str | None = None, *, stage: str | None = None
+    ) -> list[dict[str, Any]]:
+        """The newest 100 evolutions under way, of one unit or of all."""
+        return drive(evolutions.listed(BLOCKING, self._core.link, ref, stage))
+
+    def get_evolution(self, evolution_id: str) -> dict[str, Any]:
+        """An evolution, with the cases that this agent may see and its own candidates."""
+        return drive(evolutions.get(BLOCKING, self._core.link, evolution_id))
+
+    def submit_candidate(
+        self, evolution_id: str, updates: dict[str, Any], *, note: str = ""
+    ) -> dict[str, Any]:
+        """Offer the unit's next version. Returns the evolution once it is compared, or in 30 s."""
+        run = self._core.current_run(instead="submit it from the run's own thread")
+        return drive(evolutions.submit(BLOCKING, self._core.link, run, evolution_id, updates, note))
 
     @overload
     def worker(self, function: Work, /, **options: Unpack[WorkerOptions]) -> Worker: ...

@@ -38,6 +38,10 @@ class _Working(BaseRun):
         """Load a unit and record it. Without ``version``, the run keeps the one it loaded first."""
         return drive(units.load(BLOCKING, self._core.link, self._state, ref, version))
 
+    def execute_unit(self, ref: str, inputs: dict[str, Any], *, version: str | None = None) -> Any:
+        """Run a unit's code on the hub and return its outputs. Raises ``HubError`` if it fails."""
+        return drive(units.execute(BLOCKING, self._core.link, self._state, ref, inputs, version))
+
     def ask(
         self,
         question: str,

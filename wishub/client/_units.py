@@ -1,4 +1,4 @@
-"""Finding, loading, proposing and rating units, written once for the sync and the async client."""
+"""Finding, loading, running, proposing and rating units, for the sync and the async client."""
 
 import base64
 import io
@@ -9,13 +9,13 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from ._caller import Caller
 from ._errors import HubError
 from ._link import Link
 from ._records import Json
-from ._run import RunState, without_none
+from ._run import POLL_SECONDS, RunState, without_none
 from ._values import check_keywords
 
 
@@ -98,6 +98,22 @@ async def load(
         files=files,
         executables=frozenset(e.filename for e in entries if e.external_attr >> 16 & stat.S_IXUSR),
     )
+
+
+async def execute(
+    caller: Caller, link: Link, run: RunState | None, ref: str, inputs: Json, version: str | None
+) -> Any:
+    asked = without_none(ref=_in_path(ref), inputs=inputs, version=version) | {"async": True}
+    if run:
+        reply = await run.request(caller, "executions.start", **asked)
+    else:
+        reply = await caller.result(link.submit("executions.start", asked))
+    while reply["status"] not in ("succeeded", "failed"):
+        again = {"execution_id": reply["execution_id"], "wait": POLL_SECONDS}
+        reply = await caller.result(link.submit("executions.get", again))
+    if reply["status"] == "failed":
+        raise HubError(reply["error"], code=reply["error_code"], details=reply)
+    return reply["outputs"]
 
 
 async def propose(caller: Caller, link: Link, skill_md: str | None, draft: Draft) -> Json:

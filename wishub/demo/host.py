@@ -25,7 +25,7 @@ from apps.runs.services import halts, lifecycle
 from apps.wisunits import services as units
 from apps.wisunits.models import Unit
 from wishub import server
-from wishub.demo import agent, archivist, scratch, surveyor
+from wishub.demo import agent, archivist, clerk, scratch, surveyor
 
 PERSON = "demo"
 
@@ -34,6 +34,7 @@ _FILING = {
     "purge": ["--runs", "1", "--purge"],
     "sloppy": ["--runs", "1", "--sloppy"],
 }
+_REFUNDING = {"refunds": ["--refunds", "3"], "quotes": ["--quotes"]}
 
 
 class Player:
@@ -99,7 +100,9 @@ class Launcher:
         self._tidier.connect(person, "Folder tidier (scripted demo)", Level.CONFIRM)
         self._archivist = Player(archivist, "demo-archivist", "invoices", url)
         self._archivist.connect(person, "Invoice archivist (scripted demo)", Level.APPROVE)
-        _prepare_surveys(person)
+        self._clerk = Player(clerk, "demo-clerk", "refunds", url)
+        self._clerk.connect(person, "Refund clerk (scripted demo)", Level.APPROVE)
+        _prepare(person)
         self._surveyors = [Player(surveyor, f"demo-surveyor-{n}", "records", url) for n in (1, 2)]
         for number, player in enumerate(self._surveyors, 1):
             name = f"Surveyor {number} (scripted demo)"
@@ -113,20 +116,24 @@ class Launcher:
             player.start("--attached")
 
     def start(self, scene: str) -> None:
-        player = self._archivist if scene in _FILING else self._tidier
+        cast = dict.fromkeys(_FILING, self._archivist) | dict.fromkeys(_REFUNDING, self._clerk)
+        player = cast.get(scene, self._tidier)
         if Halt.on(player.agent_id) or not Agent.objects.get(pk=player.agent_id).is_active:
             raise Conflict("This demo agent is stopped or deactivated. Allow it to run first.")
         with self._lock:
             if player is self._tidier:
                 player.end()
                 scratch.fill(player.folder)
-            player.start(*_FILING.get(scene, []))
+            player.start(*(_FILING | _REFUNDING).get(scene, []))
 
 
 def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
     if not (settings.WISHUB_EMBEDDINGS_MODEL or settings.WISHUB_EMBEDDINGS_URL):
         # With the extra installed, the demo's first skill would start a large download.
         settings.WISHUB_EMBEDDINGS_MODEL = "off"
+    if "WISHUB_ROLLOUT_CALLS" not in os.environ:
+        # So that a rollout ends in seconds, and its runs do not bury the others.
+        settings.WISHUB_ROLLOUT_CALLS = 3
     listener = _listen(port)
     if User.objects.filter(username=PERSON).exists():
         user = accounts.change_person(actor=SYSTEM, name=PERSON, roles=[Role.ADMIN], is_active=True)
@@ -146,12 +153,13 @@ def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
     server.serve(listener, when_ready=ready)
 
 
-def _prepare_surveys(person: Caller) -> None:
+def _prepare(person: Caller) -> None:
     if not AgentType.objects.filter(pk=surveyor.TYPE).exists():
         about = f'Scripted demo workers with one job. Try "{surveyor.EXAMPLE}".'
         types.define(actor=person, type_id=surveyor.TYPE, description=about)
-    if not Unit.objects.filter(name=surveyor.SKILL_NAME).exists():
-        units.create(actor=person, given=surveyor.SKILL)
+    for name, unit in (surveyor.SKILL_NAME, surveyor.SKILL), (clerk.UNIT_NAME, clerk.UNIT):
+        if not Unit.objects.filter(name=name).exists():
+            units.create(actor=person, given=unit)
 
 
 def _listen(port: int | None) -> server.Listener:
