@@ -47,6 +47,7 @@ def test_the_story_of_an_evolution(make_hub, page):
         request.get_by_role("button", name="Approve edited").click()
         expect(page.locator(".offer")).to_contain_text(f'{{"amount": {paid}}}')
         expect(page.locator("#progress")).to_contain_text(f"Booked a refund of {paid}.00")
+        expect(page.locator(".offer dt")).to_have_text(["Input", "Expected"])
         page.get_by_role("button", name="Make it a test case").click()
         expect(page.locator(".offer .badge")).to_have_text("A test case")
 

@@ -100,7 +100,7 @@ def evolution(request: HttpRequest, caller: Caller, evolution_id: UUID) -> HttpR
         section="units",
         evolution=found,
         may_write=Rights(caller).may_write(found.unit.namespace),
-        stages=Stage.choices,
+        stages=[choice for choice in Stage.choices if choice[0] != Stage.DONE],
         has_model=chat.is_set(),
         is_busy=work.has_work(found),
         waiting=_reviews_awaited(found),
