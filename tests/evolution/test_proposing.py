@@ -92,9 +92,11 @@ def test_an_unusable_reply_says_why(model, replies, cause):
         propose(with_code())
 
 
-def test_a_model_that_copies_the_code_is_asked_once_more(model):
+@pytest.mark.parametrize(("padding", "is_shown_again"), [("", False), ("# more\n" * 200, True)])
+def test_a_model_that_copies_the_code_is_asked_once_more(model, padding, is_shown_again):
     model.will(Says(OLD), Says(NEW))
-    assert propose(with_code())["layer_1"]["code"]["content"] == NEW
+    assert propose(with_code(padding + OLD))["layer_1"]["code"]["content"] == NEW
+    assert (OLD.strip() in model.heard()) == is_shown_again
 
 
 def test_no_model_and_too_long_a_unit_are_unusable():
