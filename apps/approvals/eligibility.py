@@ -35,7 +35,7 @@ def refusal(person: Caller, approval: Approval) -> HubError | None:
     """Why this person's answer would not count, if it would not."""
     stage = approval.current_stage
     if approval.takes_votes and person.name in _voters(approval):
-        return Conflict(_("You have already approved this request."), code="already_voted")
+        return Conflict(_("You have already answered this request."), code="already_voted")
     needs_groups = bool(stage["group"]) or approval.escalated
     if Member(person, _groups(person) if needs_groups else frozenset()).fits(approval, stage):
         return None
@@ -44,6 +44,8 @@ def refusal(person: Caller, approval: Approval) -> HubError | None:
     except Forbidden as error:
         return error
     if stage["exclude_owner"] and person.name == approval.owner:
+        if approval.run_id is None:
+            return Forbidden(_("An author may not review their own version."))
         return Forbidden(_("The run's owner may not answer this stage."))
     return Forbidden(_("This stage is for the group %(group)s.") % {"group": stage["group"]})
 

@@ -19,6 +19,8 @@ from apps.policy import tool_reviews
 from apps.runs import selectors as runs
 from apps.runs.models import Action, Run
 from apps.runs.services import gate
+from apps.verification import asking, clearing
+from apps.verification.models import Review
 from apps.wisunits import comparing, drafts, hooks
 from apps.wisunits.models import Version
 from apps.wisunits.namespaces import Rights
@@ -54,7 +56,7 @@ WORDING = {
         _("Promotion"), "star", _("The agent has earned a higher level"), _("Promote"), _("Decline")
     ),
     "unit_version": Wording(
-        _("Proposal"), "book", _("The agent proposes a version"), _("Publish"), _("Reject")
+        _("Proposal"), "book", _("A version is proposed"), _("Publish"), _("Reject")
     ),
     "unit_review": Wording(
         _("Unit review"), "audit", _("Is this version fit to use?"), _("Pass it"), _("Reject")
@@ -155,6 +157,11 @@ def build(reader: Caller, approval: Approval) -> Card:
         if not card.details.get("may_write"):
             card.refusal = card.refusal or gettext("You may not write in this unit's namespace.")
         return card
+    if approval.kind == asking.KIND:
+        card.details = _unit_review(reader, approval)
+        if not card.details:
+            card.refusal = gettext("The unit is in a namespace that you may not read.")
+        return card
     if approval.kind != gate.KIND:
         card.details = approvals.details([approval])[approval.pk]
         return card
@@ -177,10 +184,26 @@ def _proposal(reader: Caller, approval: Approval) -> dict[str, Any]:
         return {}
     return {
         "draft": draft,
+        "clearance": clearing.clearance(draft),
         "changes": comparing.compare(draft.base, draft),
         "is_outdated": approval.is_pending and unit.current_id not in (draft.base_id, draft.pk),
         "duplicates": hooks.duplicates_of(reader, [unit]).get(unit.pk, []),
         "may_write": rights.may_write(unit.namespace),
+    }
+
+
+def _unit_review(reader: Caller, approval: Approval) -> dict[str, Any]:
+    reviews = Review.objects.select_related("version__unit__namespace").prefetch_related("opinions")
+    review = reviews.get(pk=approval.record["verification_id"])
+    version = review.version
+    if not Rights(reader).may_read(version.unit.namespace):
+        return {}
+    refused = [each.decided for each in clearing.positions(version) if each.is_refused]
+    return {
+        "review": review,
+        "refused": [each for each in refused if each != review],
+        # All of it, since the version before may never have been reviewed.
+        "changes": comparing.compare(None, version),
     }
 
 

@@ -13,7 +13,7 @@ from apps.approvals.handlers import Handler
 from apps.approvals.models import Approval
 from apps.approvals.models import Status as Answer
 from apps.core import payloads
-from apps.core.access import Caller
+from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Forbidden
 from apps.safety import storage
 from apps.verification import asking, clearing, course
@@ -57,7 +57,9 @@ class ReviewApproval(Handler[Review]):
         passed = tally(votes, wanted, asked.get("threshold_score", 1))
         is_yes = passed if subject.level == ReviewLevel.PEERS else approves
         if is_yes is not None:
-            approvals.close(approval, Answer.APPROVED if is_yes else Answer.REJECTED, actor=actor)
+            # The last vote may be a no that changes nothing.
+            by = actor if is_yes == approves else SYSTEM
+            approvals.close(approval, Answer.APPROVED if is_yes else Answer.REJECTED, actor=by)
         if passed is None:
             course.record(subject, "answered", actor)
         else:

@@ -40,13 +40,14 @@ def ask(review: Review, actor: Caller) -> None:
         if (subject_id := f"{review.pk}/{seat}") in asked or group in answered:
             continue
         quorum = review.terms.get("min_reviews", 1)
+        author = version.author if version.author_type == "person" else ""
         wanted = Terms(
             _TITLES[review.level],
             audience,
             # Every person sees the inbox, and a name can say too much.
             unit.pk if unit.namespace.readers else str(unit),
-            stages=[Stage(group=group, quorum=quorum, exclude_owner=True)],
-            owner=version.author if version.author_type == "person" else "",
+            stages=[Stage(group=group, quorum=quorum, exclude_owner=bool(author))],
+            owner=author,
             record={
                 "verification_id": str(review.pk),
                 "level": review.level,

@@ -36,7 +36,7 @@ def review(version: Version, names: Sequence[str], deadline: float | None = None
     if {"examples", "consistency", "performance"} & set(names):
         examples.run()
     ways: dict[str, Callable[[], Check]] = {
-        "schema_validation": lambda: checks.schema_validation(version),
+        "schema_validation": lambda: checks.schema_validation(version, deadline),
         "dependency_check": lambda: checks.dependency_check(version),
         "format_check": lambda: checks.format_check(version),
         "security_scan": lambda: checks.security_scan(version),

@@ -2,7 +2,7 @@
 
 import ast
 import re
-import warnings
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +12,7 @@ from apps import skills
 from apps.agents import schemas
 from apps.core import payloads
 from apps.executions import declared
+from apps.verification.errors import OutOfTime
 from apps.wisunits import contents, edges, store
 from apps.wisunits.models import DEPENDS_ON, State, Version
 
@@ -47,7 +48,7 @@ def cases_of(version: Version) -> list[tuple[int, Any, Any]]:
     return [(n, e["input"], e["output"]) for n, e in stated if {"input", "output"} <= e.keys()]
 
 
-def schema_validation(version: Version) -> Check:
+def schema_validation(version: Version, deadline: float | None = None) -> Check:
     sides = {side: declared.schema_of(version, f"{side}_schema") for side in ("input", "output")}
     stated = {f"{side}_schema": schema for side, schema in sides.items()}
     stated["layer_2.schema"] = version.document["layer_2"]["schema"]
@@ -56,7 +57,7 @@ def schema_validation(version: Version) -> Check:
     for index, (side, schema) in enumerate(sides.items(), 1):
         if schema and not flaws[f"{side}_schema"] and (cases := cases_of(version)):
             values = [(case[0], case[index]) for case in cases[:_EXAMPLES_FITTED]]
-            outcomes.append(_first_misfit(side, schema, values))
+            outcomes.append(_first_misfit(side, schema, values, deadline))
     return Check.of(outcomes)
 
 
@@ -129,8 +130,12 @@ def _other_texts(document: dict[str, Any]) -> dict[str, bytes]:
     }
 
 
-def _first_misfit(side: str, schema: dict[str, Any], values: list[tuple[int, Any]]) -> str:
+def _first_misfit(
+    side: str, schema: dict[str, Any], values: list[tuple[int, Any]], deadline: float | None
+) -> str:
     for number, value in values:
+        if deadline is not None and time.monotonic() > deadline:
+            raise OutOfTime
         fit = schemas.check(schema, value)
         if fit.unchecked:
             return f"{side}_schema could not be applied to example {number}."
@@ -141,8 +146,7 @@ def _first_misfit(side: str, schema: dict[str, Any], values: list[tuple[int, Any
 
 def _flaw_in(code: str) -> str:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(code)
+        tree = ast.parse(code)
     except SyntaxError as error:
         return f"Its code has a syntax error on line {error.lineno}: {error.msg}."
     except (ValueError, RecursionError, MemoryError):

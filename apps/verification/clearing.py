@@ -36,6 +36,27 @@ class Position:
         is_vetoed = self.level == ReviewLevel.ARBITRATION and self.is_refused
         return is_vetoed or (self.is_required and not self.is_met)
 
+    @property
+    def may_open(self) -> bool:
+        """A no stands, or a version could be put forward again and again until it got through."""
+        is_final = self.is_refused and self.level != ReviewLevel.AUTOMATIC
+        return not (self.under_way or is_final)
+
+    @property
+    def label(self) -> str:
+        return str(ReviewLevel(self.level).label)
+
+    @property
+    def state(self) -> str:
+        """One word for a badge, or none if there is nothing to say."""
+        if self.under_way:
+            return Status.IN_PROGRESS
+        if self.decided and self.decided.status == Status.PASSED:
+            return "overridden" if self.decided.is_override else Status.PASSED
+        if self.is_overruled:
+            return "overruled"
+        return self.decided.status if self.decided else "needed" if self.is_required else ""
+
 
 def required(version: Version, namespace: Namespace) -> set[str]:
     is_proposed = version.state == State.DRAFT and version.needs_a_person

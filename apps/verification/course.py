@@ -42,9 +42,9 @@ def end(review: Review, status: str, actor: Caller, **fields: Any) -> None:
     record(review, status, actor, score=review.score)
 
 
-def abandon(version: Version, actor: Caller) -> None:
+def abandon(version: Version, actor: Caller, why: str = "Its version was discarded.") -> None:
     for review in version.reviews.filter(status__in=OPEN):
-        end(review, Status.CANCELLED, actor, error="Its version was discarded.")
+        end(review, Status.CANCELLED, actor, error=why)
 
 
 def advance(version: Version, actor: Caller = SYSTEM) -> None:

@@ -1,6 +1,7 @@
 from apps.core.errors import Forbidden, Invalid
 
 NOT_FOUND = "VER_001"
+NO_CORE, NOT_ASSESSED, NO_PLUGIN = "WC_VER_001", "WC_VER_002", "WC_VER_003"
 
 
 class Unsupported(Invalid):

@@ -1,7 +1,5 @@
 """Reviews as one reader may see them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 from uuid import UUID
 
@@ -10,11 +8,11 @@ from django.db.models import Q, QuerySet
 from apps.core import db
 from apps.core.access import Caller
 from apps.core.errors import NotFound
-from apps.verification import clearing, errors
+from apps.verification import errors
 from apps.verification.models import Review
 from apps.wisunits import namespaces
 from apps.wisunits import selectors as units
-from apps.wisunits.models import Namespace, State, Status, Version
+from apps.wisunits.models import State, Status, Version
 
 
 def version(reader: Caller, ref: str, which: str | None, code: str = errors.NOT_FOUND) -> Version:
@@ -41,13 +39,3 @@ def review(reader: Caller, review_id: UUID) -> Review:
         return db.find(reviews(reader), pk=review_id)
     except NotFound as error:
         raise NotFound(error.message, code=errors.NOT_FOUND) from None
-
-
-def positions(
-    versions: Iterable[Version], namespace: Namespace
-) -> dict[UUID, list[clearing.Position]]:
-    """For versions of one unit, in one query."""
-    versions, found = list(versions), defaultdict[UUID, list[Review]](list)
-    for each in Review.objects.filter(version__in=[version.pk for version in versions]):
-        found[each.version_id].append(each)
-    return {each.pk: clearing.positions(each, namespace, found[each.pk]) for each in versions}

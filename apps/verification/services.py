@@ -34,7 +34,6 @@ __all__ = [
 ]
 
 _WAITING_PER_AGENT = 100
-_EARLIER_REVIEWS = 2
 # A request names its expert in the place of a group.
 _LONGEST_NAME = 99
 
@@ -42,6 +41,8 @@ _LONGEST_NAME = 99
 def begin(version: Version, *, actor: Caller, then_publish: bool = False) -> None:
     """Open L1, and in their turn the reviews that it needs. Called under the registry's lock."""
     if version.state in clearing.UNPUBLISHED:
+        if then_publish:
+            _supersede(version, actor)
         wish = {"publisher": actor.name, "error": ""} if then_publish else {}
         Submission.objects.update_or_create(version=version, defaults=wish)
     automatic = clearing.positions(version)[0]
@@ -78,11 +79,13 @@ def start(
         if (review := position.under_way) and review.terms != asked:
             message = _("An %(level)s review with other terms is under way.") % {"level": level}
             raise errors.WrongState(message, details={"verification_id": str(review.pk)})
-        # Or a version could be put to them again and again, until it got through.
-        if position.is_refused and level != ReviewLevel.AUTOMATIC:
+        if review is None and not position.may_open:
             message = _("This review has refused the version. Write another, or have it overruled.")
             raise errors.WrongState(message)
         if review is None:
+            # Where the namespace needs it, a person stands in.
+            if level == ReviewLevel.MODELS and not (chat.is_set() or position.is_required):
+                raise errors.NoModel(chat.advice())
             _check_room(actor)
             review = course.open_review(found, level, asked, actor)
     if level == ReviewLevel.AUTOMATIC:
@@ -113,7 +116,9 @@ def override(*, actor: Caller, wisunit_id: str, reason: str, version: str | None
     levels = [each.level for each in clearing.positions(found) if each.blocks or each.is_refused]
     if not levels:
         raise errors.WrongState(_("No review stands in this version's way."))
-    for review in found.reviews.filter(status__in=OPEN, level__in=[*levels, "L4"]):
+    for review in found.reviews.filter(
+        status__in=OPEN, level__in=[*levels, ReviewLevel.ARBITRATION]
+    ):
         course.end(review, Status.CANCELLED, actor, error=f"{actor.name} overrode it.")
     review = found.reviews.create(
         level=ReviewLevel.ARBITRATION,
@@ -124,6 +129,14 @@ def override(*, actor: Caller, wisunit_id: str, reason: str, version: str | None
     course.end(review, Status.PASSED, actor, result={"overruled": levels}, verified_by=actor.name)
     course.advance(found)
     return review
+
+
+def _supersede(version: Version, actor: Caller) -> None:
+    """Or what they asked to publish earlier could pass first, and shut out its own correction."""
+    own = Submission.objects.filter(version__unit=version.unit_id, publisher=actor.name)
+    for earlier in own.exclude(version=version).select_related("version"):
+        course.abandon(earlier.version, actor, "A later draft took its version's place.")
+        earlier.delete()
 
 
 def _reviewable(actor: Caller, ref: str, which: str | None) -> Version:
@@ -148,7 +161,7 @@ def _checked(level: str, version: Version, asked: dict[str, Any]) -> dict[str, A
     if level == ReviewLevel.AUTOMATIC:
         return {"checks": _among("checks", asked["checks"], terms.CHECKS + terms.EXTRA_CHECKS)}
     if level == ReviewLevel.MODELS:
-        if not chat.is_set():
+        if asked["models"] and not terms.models():
             raise errors.NoModel(chat.advice())
         models = _among("models", asked["models"], terms.models())
         return (
@@ -157,7 +170,7 @@ def _checked(level: str, version: Version, asked: dict[str, Any]) -> dict[str, A
     if level == ReviewLevel.EXPERTS:
         return asked | {"expert_ids": _experts(version, asked["domain"], asked["expert_ids"])}
     if level == ReviewLevel.ARBITRATION:
-        if version.reviews.filter(status__in=DECIDED).count() < _EARLIER_REVIEWS:
+        if version.reviews.filter(status__in=DECIDED).count() < terms.EARLIER_REVIEWS:
             raise errors.TooEarly(_("Arbitration needs two earlier reviews of this version."))
         return dict(storage.hide(asked))
     return asked

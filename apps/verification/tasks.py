@@ -1,6 +1,7 @@
 """Hands waiting reviews to Celery. A message that is lost is sent again."""
 
 import logging
+import threading
 from uuid import UUID
 
 from cachetools import TTLCache
@@ -15,35 +16,39 @@ from apps.wisunits.models import ReviewLevel
 
 logger = logging.getLogger(__name__)
 
-# For each review level, so that slow models do not hold up the checks.
 _AT_ONCE = 2
+# Apart, so that slow models do not hold up the checks.
+_threads = {
+    level.value: threading.Semaphore(_AT_ONCE)
+    for level in (ReviewLevel.AUTOMATIC, ReviewLevel.MODELS)
+}
 _sent: TTLCache[UUID, bool] = TTLCache(1000, 5)
 
 
 @shared_task(name="verification.review")
-def review(review_id: str, level: str) -> None:
+def review(level: str) -> None:
     def work_through() -> None:
-        work.carry_out(UUID(review_id))
-        # An import may have left thousands, and a sweep comes only twice a second.
-        while following := _waiting(level).first():
-            work.carry_out(following)
+        try:
+            # An import may have left thousands, and a sweep comes only twice a second.
+            while following := _waiting(level).first():
+                work.carry_out(following)
+        finally:
+            _threads[level].release()
 
-    threads.start("verification", work_through)
+    if _threads[level].acquire(blocking=False):
+        threads.start("verification", work_through)
 
 
 def send_due() -> None:
-    for level in ReviewLevel.AUTOMATIC.value, ReviewLevel.MODELS.value:
-        if not (due := list(_waiting(level)[:_AT_ONCE])):
-            continue
-        held = Review.objects.filter(status=Status.IN_PROGRESS, held_until__isnull=False)
-        for review_id in due[: max(0, _AT_ONCE - held.filter(level=level).count())]:
+    for level in _threads:
+        for review_id in _waiting(level)[:_AT_ONCE]:
             if review_id not in _sent:
                 _sent[review_id] = True
                 try:
-                    review.delay(str(review_id), level)
+                    review.delay(level)
                 except BrokerError as error:
                     logger.warning("A review goes on without the broker: %s", error)
-                    review(str(review_id), level)
+                    review(level)
 
 
 def _waiting(level: str) -> "QuerySet[Review, UUID]":

@@ -11,6 +11,7 @@ CHECKS = ("schema_validation", "dependency_check", "format_check", "security_sca
 EXTRA_CHECKS = ("consistency", "performance")
 PEER_SHARE = 0.7
 CONFIDENCE = 0.7
+EARLIER_REVIEWS = 2
 
 
 def models() -> list[str]:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
 from apps.core import db, sweeps, threads
@@ -31,9 +32,17 @@ def carry_out(review_id: UUID) -> None:
 
 
 def try_now(version: Version) -> None:
-    waiting = version.reviews.filter(level=ReviewLevel.AUTOMATIC, status=Status.PENDING).first()
-    if waiting and (review := _take(waiting.pk)):
-        _work(review, time.monotonic() + _PATIENCE_SECONDS)
+    """For a caller who waits: an L1 that takes only a moment is done, and the rest is left."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    unfinished = version.reviews.filter(level=ReviewLevel.AUTOMATIC, status__in=OPEN)
+    if (waiting := unfinished.first()) is None:
+        return
+    if review := _take(waiting.pk):
+        _work(review, deadline)
+        return
+    # A worker was quicker, which should not change the reply.
+    while not connection.in_atomic_block and unfinished.exists() and time.monotonic() < deadline:
+        time.sleep(0.05)
 
 
 def tidy() -> None:

@@ -116,7 +116,7 @@ def _is_edited(head: Version) -> bool:
     """Whether what an import replaces was written on the hub, and so may be in no source."""
     if head.source_digest:
         return False
-    imported = head.unit.versions.exclude(source_digest="").first()
+    imported = head.unit.versions.filter(state=State.PUBLISHED).exclude(source_digest="").first()
     return imported is None or _digest_of(head) != imported.source_digest
 
 
@@ -141,7 +141,7 @@ def _is_known(
     if unit is None or (unit.merged_into or unit).status != Status.PUBLISHED:
         return False
     if not is_same(unit.head, _digest_of(unit.head)):
-        imported = unit.versions.exclude(source_digest="").first()
+        imported = unit.versions.filter(state=State.PUBLISHED).exclude(source_digest="").first()
         if imported is None or not is_same(imported, imported.source_digest):
             return False
         item.warnings.append(_EDITED.format(unit.version))

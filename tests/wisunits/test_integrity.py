@@ -15,6 +15,7 @@ from apps import skills
 from apps.audit.models import Event
 from apps.core import crypto
 from apps.core.access import SYSTEM
+from apps.verification import services as verification
 from apps.wisunits import contents, integrity_signing, registry
 from apps.wisunits.models import Unit, Version
 from tests.support.units import document, publish, skill_md, upload
@@ -124,7 +125,10 @@ def test_every_way_to_publish_signs_the_number_that_it_settles_on(admin, agent, 
     )
     with registry.writing(SYSTEM) as writer:
         row = Unit.objects.get(pk=unit)
-        writer.start_trial(row, writer.candidate(row, contents.changed(row.head, {"tags": []})), 10)
+        candidate = writer.candidate(row, contents.changed(row.head, {"tags": []}))
+        verification.begin(candidate, actor=SYSTEM)
+        verification.try_now(candidate)
+        writer.start_trial(row, candidate, 10)
         writer.withdraw_trial(row)
 
     versions = admin.get(f"/wisunits/{unit}/versions")["items"]

@@ -29,7 +29,7 @@ from apps.wisunits import (
 )
 from apps.wisunits.api.inputs import CreateInput, NamespaceChange
 from apps.wisunits.documents import Document
-from apps.wisunits.models import State
+from apps.wisunits.models import ReviewLevel, State
 
 _BLANK_SKILL = "---\nname: \ndescription: \n---\n\n"
 _WORDS = ("title", "description", "explanation")
@@ -100,7 +100,8 @@ def manage(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
     elif command in ("publish", "discard"):
         draft_id: UUID = selectors.version(caller, selectors.unit(caller, ref), which).pk
         settle = drafts.publish if command == "publish" else drafts.discard
-        settle(actor=caller, ref=ref, draft_id=draft_id)
+        if settle(actor=caller, ref=ref, draft_id=draft_id).state == State.DRAFT:
+            return done(request, f"{reverse('unit-reviews', args=[ref])}?version={draft_id}")
     else:
         raise Invalid(_("The request could not be read."))
     return done(request, reverse("unit", args=[ref]))
@@ -134,15 +135,18 @@ def access(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     form, rights = request.POST, namespaces.Rights(caller)
     if request.method != "POST":
         rows = [(each, rights.may_manage(each)) for each in namespaces.listed(caller)]
-        return render(
-            request, caller, "units/namespaces.html", rows=rows, base_url=base_url(request)
-        )
+        facts = {"rows": rows, "base_url": base_url(request), "review_levels": ReviewLevel.choices}
+        return render(request, caller, "units/namespaces.html", **facts)
     caller.require(Role.OPERATOR)
     if "new" in form:
         namespaces.create(actor=caller, name=form.get("new", "").strip())
     else:
         given: dict[str, Any] = {name: lines(form.get(name, "")) for name in ("readers", "writers")}
         given |= {"description": form.get("description", "")} | filled(form, "is_public")
+        # A page from before these fields existed must not switch the reviews off.
+        if "peer_reviews" in form:
+            given |= filled(form, "peer_reviews")
+            given["required_reviews"] = form.getlist("required_reviews")
         namespaces.change(actor=caller, name=form.get("name", ""), **parse(NamespaceChange, given))
     return done(request, reverse("namespaces"), _("Saved."))
 
@@ -215,7 +219,7 @@ def _options(form: QueryDict) -> dict[str, Any]:
 
 def _saved(request: HttpRequest, saved: services.Saved) -> HttpResponseBase:
     address = reverse("unit", args=[saved.unit.pk])
-    if saved.unchanged:
+    if saved.unchanged and saved.version.state != State.DRAFT:
         return done(request, address, _("Nothing changed, so there is no new version."))
     if saved.version.state == State.DRAFT:
         return done(request, f"{address}?version={saved.version.pk}")
@@ -231,8 +235,11 @@ def _upload_unit(
     sent = parse(CreateInput, payloads.loads(file.read()))
     given = sent["wisunit"] | ({"namespace": namespace} if namespace else {})
     options = {"draft": sent["draft"], "note": sent.get("version_note", "")}
+    options["verify"] = sent["auto_verify"]
     reply = replies.saved(caller, services.create(actor=caller, given=given, **options))
-    return reply | {"status": "unchanged" if reply["unchanged"] else "imported"}
+    draft_id = reply["version_id"] if reply["status"] == State.DRAFT else None
+    status = "unchanged" if reply["unchanged"] else "imported"
+    return reply | {"status": status, "draft_id": draft_id}
 
 
 def _writable(caller: Caller) -> list[str]:

@@ -18,6 +18,7 @@ from apps.executions import declared
 from apps.executions import selectors as executions
 from apps.runs import selectors as runs
 from apps.search import services as search
+from apps.verification import clearing
 from apps.wisunits import (
     comparing,
     documents,
@@ -91,7 +92,8 @@ def unit(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
         body=markdown.render(_without_title(words), file_url),
         # The rendered text leaves out files, and Markdown that only a model would read.
         changes=comparing.compare(version.base, version) if version.state == State.DRAFT else None,
-        history=history[:8],
+        history=history.prefetch_related("reviews")[:8],
+        clearance=clearing.clearance(version) if version.state in clearing.UNPUBLISHED else None,
         approval=drafts.request_for(version),
         missing=edges.missing_dependencies(found, version.document),
         duplicates=hooks.duplicates_of(caller, [found]).get(found.pk, []) if is_served else [],
@@ -120,7 +122,7 @@ def compare(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
         old=old,
         changes=comparing.compare(old, new),
         choices=versions[:200],
-        rows=paged(request, versions),
+        rows=paged(request, versions.prefetch_related("reviews")),
     )
 
 
