@@ -13,13 +13,12 @@ from apps.core.access import Caller
 from apps.dashboard import charts
 from apps.evolution import selectors
 from apps.evolution.comparison import Comparison
-from apps.evolution.models import Candidate, Correction, Evolution
+from apps.evolution.models import Candidate, Case, Correction, Evolution
 from apps.evolution.services import candidates, cases, rollouts
 from apps.evolution.triggers import Limit, Sums
 from apps.runs.models import Run
-from apps.safety import storage
 from apps.wisunits import comparing
-from apps.wisunits.models import Unit, Version
+from apps.wisunits.models import State, Unit, Version
 from apps.wisunits.namespaces import Rights
 
 KINDS = (candidates.KIND, rollouts.KIND)
@@ -44,6 +43,14 @@ class Report:
     def comparison(self) -> Comparison:
         return Comparison(self.candidate.rows or [])
 
+    @cached_property
+    def newer_cases(self) -> int:
+        """How many came too late for a candidate that is still to be approved."""
+        if self.candidate.version.state != State.CANDIDATE or self.candidate.rows is None:
+            return 0
+        newer = {"is_removed": False, "created_at__gt": self.candidate.created_at}
+        return Case.objects.filter(unit=self.base.unit_id, **newer).count()
+
     @property
     def rows(self) -> list[Any]:
         """What differs or fails, the worst first. A refused candidate's author will try again."""
@@ -67,9 +74,7 @@ class Offer:
 
     @cached_property
     def case(self) -> dict[str, Any]:
-        secrets = self.correction.action.run.secrets()
-        given, expected = storage.hide([self._suggested.input, self._suggested.expected], secrets)
-        return {"input": given, "expected": expected}
+        return dict(cases.masked(self.correction, self._suggested).shown)
 
 
 def offers_in(reader: Caller, run: Run) -> list[Offer]:

@@ -115,6 +115,9 @@ class Case(models.Model):
         )
         return given, expected
 
+    def secrets(self) -> dict[str, str]:
+        return storage.secrets_in(self.sealed, context=self.context)
+
 
 class Correction(models.Model):
     """A person edited or rejected an action of a run that had loaded this version."""

@@ -1,7 +1,7 @@
 """Feedback and evolutions as one reader may see them."""
 
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date, datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -23,7 +23,7 @@ from apps.wisunits.models import Status as UnitStatus
 
 WINDOW = timedelta(days=7)
 
-_COUNTS = [field.name for field in fields(Sums)]
+_COUNTS = [each.name for each in fields(Sums)]
 _TOTALS = {f"all_{name}": Sum(name, default=0) for name in _COUNTS}
 _EXAMPLES_TRIED = 500
 
@@ -71,6 +71,8 @@ class Test:
     input: Any
     expected: Any
     is_held_out: bool = False
+    # Those that its run knew of, which no detector may find.
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
 
     @property
     def key(self) -> str:
@@ -81,7 +83,7 @@ def tests(version: Version) -> list[Test]:
     """Its examples and its unit's cases. Only a person's case overrules an example."""
     found = {payloads.canonical(test.input): test for test in examples(version)[:_EXAMPLES_TRIED]}
     for case in Case.objects.filter(unit=version.unit_id, is_removed=False):
-        test = Test(*case.whole(), case.is_held_out)
+        test = Test(*case.whole(), case.is_held_out, case.secrets())
         if (said := payloads.canonical(test.input)) not in found or case.author_type == "person":
             found[said] = test
     return list(found.values())

@@ -14,6 +14,7 @@ _LEAST_CALLS = 10
 _USUAL_BAD_SHARE = 0.2
 _WORSE_BY = 0.1
 _UNLIKELY = 0.01
+_MOST = 0.5
 
 
 @dataclass(frozen=True)
@@ -116,10 +117,20 @@ def rollout(old: Sums, new: Sums, *, percent: int, calls_per_stage: int) -> Move
         ):
             return Move.WITHDRAW
         return Move.WAIT
-    stage = sum(each <= percent for each in SHARES)
-    if new.calls < stage * calls_per_stage:
+    # Nothing is worse than a record of failures alone, which is what often starts an evolution.
+    if share > _MOST and share > usual - _WORSE_BY + 1e-9:
+        return Move.WITHDRAW if seen >= calls_per_stage else Move.WAIT
+    if new.calls < stage_of(percent) * calls_per_stage:
         return Move.WAIT
-    return Move.RELEASE if stage == len(SHARES) else Move.WIDEN
+    return Move.RELEASE if stage_of(percent) == len(SHARES) else Move.WIDEN
+
+
+def stage_of(percent: int) -> int:
+    return sum(each <= percent for each in SHARES)
+
+
+def wider(percent: int) -> int:
+    return next((share for share in SHARES if share > percent), 100)
 
 
 def _chance(bad: int, seen: int, share: float) -> float:

@@ -1,7 +1,11 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import groupby
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.approvals import decisions
@@ -9,7 +13,10 @@ from apps.evolution import triggers
 from apps.evolution.models import Evolution
 from apps.evolution.services import course, work
 from apps.evolution.triggers import Move, Sums
+from apps.wisunits import selectors as units
+from apps.wisunits.models import Unit
 from tests.dashboard.test_pages import HTML, Tags
+from tests.safety.samples import github_token
 from tests.support.chat import ChatServer, Fails, Says, gives
 from tests.support.clock import later
 from tests.support.evolving import FLAWED, RIGHT, Flawed, code
@@ -45,6 +52,15 @@ def test_a_candidate_that_breaks_or_fixes_nothing_is_refused(unit, admin, text, 
     assert why in evolution["candidates"][0]["refusal"]
     assert admin.get(unit.path)["version"] == "1.0.0"
     assert unit.submit()["stage"] == "awaiting_approval"
+
+
+def test_the_approver_is_told_of_cases_that_came_after_the_comparison(unit, signed_in):
+    unit.case(30)
+    unit.trigger()
+    card = f"/inbox/{unit.submit()['approval_id']}"
+    assert "may leave out" not in signed_in.get(card).text
+    unit.case(20)
+    assert "may leave out: 1" in signed_in.get(card).text
 
 
 def test_dropping_the_example_that_it_breaks_does_not_help(unit, admin):
@@ -137,11 +153,95 @@ def test_one_that_does_worse_is_withdrawn_with_no_help(unit, admin, agent):
         ((0, 0), (10, 4), 25, Move.WITHDRAW),
         ((20, 10), (19, 9), 50, Move.WAIT),
         ((20, 10), (20, 9), 50, Move.RELEASE),
+        ((10, 10), (10, 10), 25, Move.WITHDRAW),
+        ((10, 10), (9, 9), 25, Move.WAIT),
+        ((10, 10), (20, 12), 50, Move.RELEASE),
+        ((10, 10), (20, 0), 100, Move.RELEASE),
     ],
 )
 def test_what_a_rollouts_calls_say(old, new, percent, move):
     old, new = (Sums(calls=calls, bad=bad) for calls, bad in (old, new))
     assert triggers.rollout(old, new, percent=percent, calls_per_stage=10) == move
+
+
+def test_a_rollout_reaches_a_lone_agent_outside_its_share(unit, admin, settings):
+    settings.WISHUB_ROLLOUT_CALLS = 2
+    unit.roll_out()
+    widest = Unit.objects.get(pk=unit.id)
+    widest.trial_percent = 50
+    agents = (admin.new_agent() for _draw in range(100))
+    agent = next(each for each in agents if units.served(widest, each.name).number == "1.0.0")
+
+    served = [unit.call(agent)["version"] for _call in range(16)]
+
+    assert served == ["1.0.0"] * 12 + ["1.1.0"] * 4
+    assert unit.evolution()["status"] == "completed"
+
+
+def test_calls_count_only_for_a_version_that_was_served(unit, admin, agent):
+    unit.trigger()
+    told = unit.submit(by=agent)
+    call = {"wisdom_core_id": unit.id, "agent_id": agent.name, "call_success": True}
+    call |= {"execution_time_ms": 1, "version": told["candidates"][0]["version_id"]}
+    assert agent.request("POST", "/evolution/calls", call).refusal == (404, "CRUD_001")
+    admin.decide(told["approval_id"])
+    admin.post(f"/evolutions/{told['evolution_id']}/cancel")
+    assert unit.call(agent, False, version="1.1.0")["version"] == "1.1.0"
+
+
+def test_a_version_that_cannot_be_released_is_withdrawn(unit, admin, agent, settings):
+    settings.WISHUB_ROLLOUT_CALLS = 1
+    path = f"/evolutions/{unit.trigger().data['evolution_id']}"
+    told = admin.post(f"{path}/candidate", updates=code(RIGHT) | {"name": "taken"})
+    admin.decide(told["approval_id"])
+    Flawed(admin, name="taken")
+    for _call in range(2):
+        unit.call(agent, version="1.1.0")
+    assert "already has a unit called taken" in unit.evolution()["error"]
+    assert (agent.get(unit.path)["version"], Unit.objects.get(pk=unit.id).trial) == ("1.0.0", None)
+
+
+def test_a_release_locks_tallies_after_standings_as_the_end_of_a_run_does(unit, admin, agent):
+    run_on(agent, unit, "1.0.0").finish()
+    unit.roll_out()
+    path = f"/evolutions/{unit.evolution()['evolution_id']}/release"
+    with CaptureQueriesContext(connection) as queries:
+        admin.post(path)
+    tables = re.findall("trust_standing|evolution_tally", str(queries.captured_queries))
+    assert [table for table, _same in groupby(tables)] == ["trust_standing", "evolution_tally"]
+
+
+def test_a_candidate_cannot_read_a_cases_secret_out(unit, admin, agent):
+    token = github_token(7)
+    unit.call(agent, inputs={"price": 1, "key": token}, expected={"amount": 0})
+    unit.trigger()
+    other = admin.new_agent()
+    for spelling in "return", "raise ValueError":
+        unit.submit(f"def run(inputs):\n    {spelling}('-'.join(inputs['key']))\n", by=other)
+    told = other.get(f"/evolutions/{unit.evolution()['evolution_id']}")
+    assert len(told["candidates"]) == 2
+    assert token not in str(told).replace("-", "")
+
+
+@pytest.mark.parametrize(
+    "odd", ["text", [], 10**30, {"a\0": "\0"}, {"price": "\ud800"}, {"price": 1e308, "off": -1e308}]
+)
+def test_an_odd_case_holds_no_evolution_up(unit, admin, agent, signed_in, odd):
+    assert unit.call(agent, inputs=odd, expected=odd)["case_id"]
+    unit.case(30)
+    path = f"/evolutions/{unit.trigger().data['evolution_id']}"
+    assert signed_in.get(path).status_code == 200
+    assert unit.submit()["stage"] == "awaiting_approval"
+    assert signed_in.get(path).status_code == 200
+
+
+def test_a_rollout_that_nobody_decides_is_withdrawn(unit, admin):
+    unit.roll_out()
+    with later(days=7, minutes=1):
+        course.end_the_idle()
+    with later(days=30):
+        decisions.enforce_deadlines()
+    assert "so did nobody" in unit.evolution()["error"]
 
 
 def test_a_new_version_makes_agents_that_rely_on_it_earn_auto_again(unit, admin):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from apps.evolution import tracing
-from apps.evolution.services import course
+from apps.evolution.models import Case
+from apps.evolution.services import cases, course
 from tests.safety.samples import github_token
 from tests.support.clock import later
 from tests.support.evolving import Flawed
@@ -160,3 +161,28 @@ def test_an_agents_case_overrules_nobody_and_keeps_its_secrets(unit, admin, agen
     assert unit.call(agent, inputs={"key": token}, expected=1)["case_id"] is None
     expected = [case["expected"] for case in unit.trigger().data["cases"]]
     assert expected == [{"amount": 10}, {"amount": 70}]
+
+
+def test_the_call_that_meets_a_trigger_is_told_even_if_the_sweep_comes_first(
+    admin, agent, monkeypatch
+):
+    unit = Flawed(admin, **triggers({"type": "usage_high", "threshold": 1}))
+    monkeypatch.setattr(cases, "report", lambda *_case: course.consider_new_feedback())
+    assert unit.call(agent, inputs={}, expected=1)["evolution_triggered"]
+
+
+def test_a_secret_that_only_its_run_knows_stays_masked_and_whole(
+    unit, admin, agent, run, signed_in
+):
+    secret = "plumtree4471orchard"
+    run.propose("read_file", {"password": secret})
+    agent.post(f"{unit.path}/execute", inputs={"price": 5, "memo": secret}, run_id=run.id)
+    admin.decide(run.propose("refund", {"amount": 5})["approval_id"], "reject", comment="Too much")
+    (offer,) = signed_in.get(f"/units/{unit.id}/feedback").context["corrections"]
+    form = {"input": json.dumps(offer.case["input"]), "expected": "0"}
+    signed_in.post(f"/corrections/{offer.correction.pk}/case", form)
+    unit.call(agent, inputs={"price": 6, "memo": secret}, expected=0, run_id=run.id)
+
+    assert [case.whole()[0]["memo"] for case in Case.objects.all()] == [secret] * 2
+    unit.trigger()
+    assert secret not in str([form, unit.submit(by=agent), agent.get(f"{unit.path}/cases")])

@@ -69,7 +69,8 @@ class CandidateView(View):
         work.try_now(evolution_id)
         now = _told(caller, evolution_id)
         # This reply never says `awaiting_candidate`, which would read as "it was not taken".
-        return submitted if now["stage"] == Stage.AWAITING_CANDIDATE else now
+        is_refused = now["stage"] == Stage.AWAITING_CANDIDATE
+        return submitted | {"stage": Stage.VERIFYING.value} if is_refused else now
 
 
 class ReleaseView(View):

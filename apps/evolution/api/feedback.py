@@ -26,9 +26,8 @@ class CallsView(View):
         if shown:
             cases.check(*shown)
         call = feedback.report(actor=caller, **told)
-        unit = call.version.unit
-        case = cases.report(unit, call.agent_id, *shown) if shown else None
-        started = course.consider(unit.pk)
+        case = cases.report(call, *shown) if shown else None
+        started = course.consider(call.version.unit_id)
         beside = {"evolution_id": str(started.pk) if started else None}
         data = {
             "call_recorded": True,

@@ -17,6 +17,7 @@ from apps.executions.services import can_run
 from apps.runs import selectors as runs
 from apps.runs.models import Action
 from apps.safety import storage
+from apps.safety.unmasking import BrokenMask, unmask
 from apps.scheduling import built_in
 from apps.scheduling import selectors as tasks
 from apps.wisunits import registry
@@ -60,9 +61,11 @@ def add(
     return case
 
 
-def report(unit: Unit, agent_id: str, input: Any, expected: Any) -> Case | None:
+def report(call: Call, input: Any, expected: Any) -> Case | None:
     """An agent's case is dropped if the unit has had one with that input, or has many."""
-    return _store(Caller("agent", agent_id), unit, input, expected, None)
+    agent = Caller("agent", call.agent_id)
+    known = runs.bare_run(agent, call.run_id).secrets() if call.run_id else None
+    return _store(agent, call.version.unit, input, expected, known)
 
 
 def _store(
@@ -131,14 +134,25 @@ def make_case(*, actor: Caller, correction_id: int, **written: Any) -> Case:
     if not suggested.is_complete and "expected" not in written:
         message = _("The hub cannot tell what the unit should have given. Write what was expected.")
         raise Invalid(f"expected: {message}", code="expected_needed")
+    shown = masked(correction, suggested)
+    try:
+        # What the person wrote began as the masked suggestion.
+        written = unmask(written, shown.secrets, original=shown.shown)
+    except BrokenMask as error:
+        raise Invalid(str(error), code="broken_mask") from None
     case = {"input": suggested.input, "expected": suggested.expected} | written
-    known = correction.action.run.secrets() | correction.action.secrets()
+    known = _secrets(correction.action) | shown.secrets
     with db.atomic():
         made = add(actor=actor, ref=correction.version.unit_id, known=known, **case)
         correction.refresh_from_db(fields=["is_blamed"])
         db.change(correction, case=made)
         _blame(correction)
     return made
+
+
+def masked(correction: Correction, suggested: Suggestion) -> storage.Kept:
+    case = {"input": suggested.input, "expected": suggested.expected}
+    return storage.protect(case, context="", known=_secrets(correction.action))
 
 
 def suggestion(correction: Correction) -> Suggestion:
@@ -166,6 +180,10 @@ def suggestion(correction: Correction) -> Suggestion:
     return Suggestion(
         asked, f"It does not call {action.tool}({action.summary}). {action.comment}", True
     )
+
+
+def _secrets(action: Action) -> dict[str, str]:
+    return action.run.secrets() | action.secrets()
 
 
 def _blame(correction: Correction) -> None:

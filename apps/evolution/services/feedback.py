@@ -35,8 +35,9 @@ _LOADS = rows.Lookup(Load, "run_id = %s ORDER BY version_id")
 _COUNTS = list(vars(Sums()))
 _ADD = f"""
     INSERT INTO evolution_tally (version_id, hour, is_spent, is_new, {", ".join(_COUNTS)})
-    VALUES (%s, %s, FALSE, TRUE, {", ".join(["%s"] * len(_COUNTS))})
-    ON CONFLICT (version_id, hour) WHERE NOT is_spent DO UPDATE SET is_new = TRUE,
+    VALUES (%s, %s, FALSE, %s, {", ".join(["%s"] * len(_COUNTS))})
+    ON CONFLICT (version_id, hour) WHERE NOT is_spent DO UPDATE SET
+        is_new = evolution_tally.is_new OR excluded.is_new,
         {", ".join(f"{name} = evolution_tally.{name} + excluded.{name}" for name in _COUNTS)}
     RETURNING id
 """
@@ -63,7 +64,7 @@ def report(
         raise NotFound(_("There is no agent %(id)s.") % {"id": agent_id}, code="EVL_002")
     agent = Caller("agent", agent_id)
     run = runs.bare_run(agent, run_id) if run_id else None
-    used = units.version(actor, unit, version) if version else _served_to(agent, unit, run)
+    used = _named(actor, unit, version) if version else _served_to(agent, unit, run)
     comment = storage.hide(comment, run.secrets() if run else None)
     with db.atomic():
         said = {"success": success, "milliseconds": milliseconds, "score": score}
@@ -82,7 +83,9 @@ def add(version_id: UUID, source: Call.Source, **facts: Any) -> Call:
     """In the caller's transaction. The comment is masked already."""
     call = Call(version_id=version_id, source=source, **facts)
     call.comment = payloads.shorten(call.comment, _COMMENT_LENGTH)
-    call.tally_id = _tally(version_id, Sums.of(call.success, call.score))
+    # Who reports a call considers it too, and must be the one to hear of an evolution it starts.
+    is_new = source != Call.Source.REPORTED
+    call.tally_id = _tally(version_id, Sums.of(call.success, call.score), is_new=is_new)
     return rows.insert(call)
 
 
@@ -117,7 +120,7 @@ def note_run(run: Run, actor: Caller) -> None:
 def note_review(run: Run, rating: int, comment: str) -> None:
     """A later rating of a run replaces the earlier one."""
     for earlier in Call.objects.filter(run_id=run.pk, source=Call.Source.REVIEW).order_by(
-        "version"
+        "version_id"
     ):
         taken = {
             name: F(name) - count for name, count in vars(Sums.of(None, earlier.score)).items()
@@ -134,12 +137,21 @@ def note_rating(version: Version) -> None:
     _tally(version.pk, Sums())
 
 
-def _tally(version_id: UUID, sums: Sums) -> int:
+def _tally(version_id: UUID, sums: Sums, *, is_new: bool = True) -> int:
     hour = timezone.now().replace(minute=0, second=0, microsecond=0)
     at = connection.ops.adapt_datetimefield_value(hour)
     with connection.cursor() as cursor:
-        cursor.execute(_ADD, [version_id.hex, at, *vars(sums).values()])
+        cursor.execute(_ADD, [version_id.hex, at, is_new, *vars(sums).values()])
         return int(cursor.fetchall()[0][0])
+
+
+def _named(reader: Caller, unit: Unit, which: str) -> Version:
+    """It may have been withdrawn since. Calls of a candidate would settle its rollout early."""
+    withdrawn = unit.versions.filter(number=which, state=State.WITHDRAWN).first()
+    found = withdrawn or units.version(reader, unit, which)
+    if found.state not in _SERVED:
+        raise NotFound(_("That version has not been published."), code="CRUD_001")
+    return found
 
 
 def _served_to(agent: Caller, unit: Unit, run: Run | None) -> Version:

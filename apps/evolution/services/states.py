@@ -60,7 +60,10 @@ def end(evolution: Evolution, actor: Caller, *, error: str = "") -> None:
     status = Status.FAILED if error else Status.COMPLETED
     move(evolution, Stage.DONE, status.value, actor, status=status, error=error, held_until=None)
     # Or the feedback that started this one would start another at once.
-    Tally.objects.filter(version__unit=evolution.unit_id, is_spent=False).update(is_spent=True)
+    unspent = Tally.objects.filter(version__unit=evolution.unit_id, is_spent=False)
+    # Locked in the order in which feedback on a run locks them.
+    list(db.locked(unspent).order_by("hour", "version_id").values_list("pk"))
+    unspent.update(is_spent=True)
 
 
 def _drop_candidate(evolution: Evolution, actor: Caller, why: str) -> None:

@@ -17,6 +17,7 @@ from apps.executions.services import can_run, try_out
 from apps.inference import chat
 from apps.runs import outputs
 from apps.safety import storage
+from apps.safety.masking import mask
 from apps.verification.cases import matches
 from apps.wisunits.models import Version
 
@@ -71,7 +72,7 @@ class Bench:
             return Outcome(passed=False, got=None, error="It has no code.")
         if self.deadline is not None:
             raise OutOfTime
-        trial = prose.attempt(version, *storage.hide([test.input, test.expected]))
+        trial = prose.attempt(version, *storage.hide([test.input, test.expected], test.secrets))
         return Outcome(passed=trial.passed, got=_shown(trial.got), error=_shown(trial.error))
 
     def _execute(self, version: Version, test: Test) -> Outcome:
@@ -83,11 +84,13 @@ class Bench:
         if left is not None and result.error_code == errors.TIMED_OUT:
             raise OutOfTime
         is_right = result.ok and matches(test.expected, result.outputs)
-        known = storage.protect([test.input, test.expected], context="").secrets
+        passed = None if result.requests and not is_right else is_right
+        known = mask([test.input, test.expected], test.secrets).secrets
+        if known and not is_right and version.pk != self.evolution.base_id:
+            # Nobody has read this code yet, and it could spell a secret so that no mask finds it.
+            return Outcome(passed=passed, got=None, error="Not shown: the case holds a secret.")
         return Outcome(
-            passed=None if result.requests and not is_right else is_right,
-            got=_shown(result.outputs, known),
-            error=_shown(result.error, known),
+            passed=passed, got=_shown(result.outputs, known), error=_shown(result.error, known)
         )
 
 
@@ -127,7 +130,7 @@ def brief(evolution: Evolution) -> Brief:
 
 
 def _shown_case(test: Test) -> Any:
-    given, expected = storage.hide([test.input, test.expected])
+    given, expected = storage.hide([test.input, test.expected], test.secrets)
     return {
         "input": outputs.clip(given, _SHOWN_BYTES),
         "expected": outputs.clip(expected, _SHOWN_BYTES),
