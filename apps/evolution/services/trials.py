@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from django.conf import settings
 
@@ -25,6 +25,11 @@ _SHOWN_BYTES = 4000
 # Each takes the model a call or two.
 _PROSE_CASES = 20
 _COMMENTS_TOLD = 10
+
+
+class _Shown(TypedDict):
+    input: Any
+    expected: Any
 
 
 class OutOfTime(Exception):
@@ -97,7 +102,7 @@ class Bench:
 def measured(evolution: Evolution) -> list[dict[str, Any]]:
     """Each case with what the current version made of it, if that is known yet. Masked."""
     return [
-        _shown_case(test)
+        dict(_shown_case(test))
         | {"is_held_out": test.is_held_out, "before": evolution.baseline.get(test.key)}
         for test in Bench(evolution).tests()
     ]
@@ -129,7 +134,7 @@ def brief(evolution: Evolution) -> Brief:
     )
 
 
-def _shown_case(test: Test) -> Any:
+def _shown_case(test: Test) -> _Shown:
     given, expected = storage.hide([test.input, test.expected], test.secrets)
     return {
         "input": outputs.clip(given, _SHOWN_BYTES),
