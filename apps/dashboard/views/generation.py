@@ -9,7 +9,6 @@ from apps.core.access import Caller, Role
 from apps.core.serializers import parse
 from apps.dashboard.pages import done, filled, page, paged, render
 from apps.generation import selectors, services
-from apps.generation.models import Kind
 from apps.generation.serializers import GenerateInput, GenerationsQuery
 from apps.inference import chat
 from apps.runs import selectors as runs
@@ -28,7 +27,6 @@ def generate(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         section="units",
         advice="" if chat.is_set() else chat.advice(),
         run=runs.run(caller, run_id) if run_id else None,
-        kinds=Kind.choices,
         domains=DOMAINS,
         namespaces=[each.name for each in namespaces.listed(caller) if rights.may_write(each)],
         rows=paged(request, selectors.generations(caller)),
