@@ -58,19 +58,18 @@ def schema_validation(version: Version, deadline: float | None = None) -> Check:
         if schema and not flaws[f"{side}_schema"] and (cases := cases_of(version)):
             values = [(case[0], case[index]) for case in cases[:_EXAMPLES_FITTED]]
             outcomes.append(_first_misfit(side, schema, values, deadline))
-    return Check.of(outcomes)
+    return Check.of(outcomes, [] if outcomes else ["It has no schemas."])
 
 
 def dependency_check(version: Version) -> Check:
     stated = edges.declared_by(version.unit, version.document)
     missing = edges.missing_dependencies(version.unit, version.document)
-    return Check.of(
-        [
-            f"It depends on {target}, which is not published here." if target in missing else ""
-            for kind, target in stated
-            if kind == DEPENDS_ON
-        ]
-    )
+    outcomes = [
+        f"It depends on {target}, which is not published here." if target in missing else ""
+        for kind, target in stated
+        if kind == DEPENDS_ON
+    ]
+    return Check.of(outcomes, [] if outcomes else ["It has no dependencies."])
 
 
 def format_check(version: Version) -> Check:

@@ -86,16 +86,21 @@ def _due(blocking: list[Position]) -> list[str]:
 
 
 def _publish(submission: Submission) -> None:
-    """With the rights that its publisher has now."""
-    person = User.objects.filter(username=submission.publisher, is_active=True).first()
     error = ""
     try:
-        if person is None:
-            raise Forbidden(f"{submission.publisher} may no longer use this hub.")
-        with registry.writing(person.as_caller()) as writer:
+        with registry.writing(_publisher(submission)) as writer:
             draft = Version.objects.select_related("unit__namespace").get(pk=submission.pk)
             Rights(writer.actor).require_write(draft.unit.namespace)
             writer.publish(draft.unit, draft)
     except HubError as cause:
         error = cause.message
     db.change(submission, publisher="", error=error)
+
+
+def _publisher(submission: Submission) -> Caller:
+    """With the rights that they have now."""
+    if submission.publisher == SYSTEM.name and submission.version.is_by(SYSTEM):
+        return SYSTEM
+    if person := User.objects.filter(username=submission.publisher, is_active=True).first():
+        return person.as_caller()
+    raise Forbidden(f"{submission.publisher} may no longer use this hub.")

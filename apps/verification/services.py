@@ -134,7 +134,8 @@ def override(*, actor: Caller, wisunit_id: str, reason: str, version: str | None
 def _supersede(version: Version, actor: Caller) -> None:
     """Or what they asked to publish earlier could pass first, and shut out its own correction."""
     own = Submission.objects.filter(version__unit=version.unit_id, publisher=actor.name)
-    for earlier in own.exclude(version=version).select_related("version"):
+    own = own.filter(version__state=State.DRAFT).exclude(version=version)
+    for earlier in own.select_related("version"):
         course.abandon(earlier.version, actor, "A later draft took its version's place.")
         earlier.delete()
 

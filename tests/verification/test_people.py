@@ -163,6 +163,12 @@ def test_discarding_a_draft_ends_its_reviews(admin):
     assert admin.get("/verifications")["items"][0]["status"] == "cancelled"
 
 
+def test_the_page_offers_to_publish_only_what_may_be(admin, agent, signed_in):
+    for text, is_offered in ("Fine.", True), (PIPED, False):
+        page = signed_in.get(f"/units/{written(agent, document(explanation=text)).unit}").text
+        assert ('value="publish"' in page) is is_offered
+
+
 def test_the_pages_start_each_review_and_keep_text_as_text(admin, signed_in):
     peer = admin.new_person("operator", "approver", groups=["experts-game"])
     version = written(admin, document(HTML, explanation=f"{PIPED} {HTML}"))

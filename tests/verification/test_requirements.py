@@ -6,6 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from apps.scheduling import built_in
 from tests.support.api import eventually
 from tests.support.reviewing import DOUBLE, PIPED, Subject, coded, work_off, written
 from tests.support.units import document, publish, skill_md, upload
@@ -125,6 +126,14 @@ def test_an_import_makes_drafts_and_a_repeat_makes_no_more(admin, agent, peer):
         draft = Subject(admin, result | {"version_id": result["draft_id"]})
         draft.answer("L2", peer)
         assert draft.state == "published"
+
+
+def test_the_hubs_own_skill_is_reviewed_like_any_other(admin):
+    admin.post("/namespaces", name=built_in.NAMESPACE, required_reviews=["L1"])
+    built_in.publish()
+    assert admin.get("/wisunits")["total"] == 0
+    work_off()
+    assert admin.get(f"/wisunits/{built_in.NAME}")["status"] == "published"
 
 
 def test_an_import_that_needs_no_review_reads_none(admin):

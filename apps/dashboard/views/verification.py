@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from django.db.models import Prefetch
 from django.http import HttpRequest, HttpResponseBase, QueryDict
 from django.urls import path, reverse
 from django.utils.translation import gettext as _
 
-from apps.accounts.models import User
+from apps.accounts.models import Group, User
 from apps.core.access import Caller, Role
 from apps.core.errors import Invalid
 from apps.core.serializers import Shape, parse
@@ -39,6 +40,7 @@ def report(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
     domains = [own] if own else documents.DOMAINS
     groups = [terms.experts_group(domain) for domain in domains]
     experts = User.objects.filter(groups__name__in=groups, is_active=True).distinct()
+    experts = experts.prefetch_related(Prefetch("groups", Group.objects.filter(name__in=groups)))
     is_open_to_review = unit.status in LIVE and version.state != State.DISCARDED
     positions = clearing.positions(version, reviews=reviews)
     return render(
