@@ -107,6 +107,8 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "apps.core",
     "apps.audit",
+    "apps.configuration",
+    "apps.encryption",
     "apps.accounts",
     "apps.agents",
     "apps.approvals",
@@ -126,6 +128,9 @@ INSTALLED_APPS = [
     "apps.generation",
     "apps.hooks",
     "apps.insights",
+    "apps.backups",
+    "apps.monitoring",
+    "apps.retention",
     "apps.dashboard",
 ]
 MIDDLEWARE = [

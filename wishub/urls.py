@@ -6,6 +6,11 @@ from drf_spectacular.views import SpectacularAPIView
 from apps.core import views
 
 api: list[URLPattern | URLResolver] = [
+    path("", include("apps.backups.api")),
+    path("", include("apps.monitoring.api")),
+    path("", include("apps.retention.api")),
+    path("", include("apps.configuration.api")),
+    path("", include("apps.encryption.api")),
     path("", include("apps.generation.api")),
     path("", include("apps.evolution.api")),
     path("", include("apps.verification.api")),
