@@ -26,9 +26,18 @@ hypothesis_settings.load_profile("seeded")
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    """The slowest first, so that no worker is left with one when the others have finished."""
+def pytest_collection_modifyitems(config, items):
+    if parts.PRODUCTION:
+        config.hook.pytest_deselected(items=[item for item in items if _is_the_same_on_both(item)])
+        items[:] = [item for item in items if not _is_the_same_on_both(item)]
+    # The slowest first, so that no worker is left with one when the others have finished.
     items.sort(key=lambda item: "make_hub" not in item.fixturenames)
+
+
+def _is_the_same_on_both(item):
+    has_storage = {"db", "transactional_db", "django_db_setup", "hub", "make_hub"}
+    uses_one = has_storage & set(item.fixturenames) or item.get_closest_marker("django_db")
+    return bool(item.get_closest_marker("once")) or not uses_one
 
 
 def pytest_collection_finish():

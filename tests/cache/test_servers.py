@@ -55,6 +55,7 @@ def get(api, key="k", **fields):
 
 
 @pytest.mark.needs("postgres", "redis")
+@pytest.mark.once
 def test_two_servers_agree_across_an_outage_of_redis(make_hub, own_redis):
     hub, port = make_hub(production=True, WISHUB_REDIS_URL=own_redis.url), free_port()
     hub.add_admin()

@@ -13,6 +13,7 @@ ONLY_WITH_COUPONS = MENDED.replace('.get("percent_off", 0)', '["percent_off"]')
 
 
 @pytest.mark.needs("chromium")
+@pytest.mark.once
 def test_the_story_of_an_evolution(make_hub, page):
     hub = make_hub(production=False)
     hub.serve(hub.port, "demo")

@@ -23,6 +23,7 @@ def call_tools(server, calls):
     return asyncio.run(session())
 
 
+@pytest.mark.once
 def test_the_story(make_hub, page, filesystem_server, tmp_path):
     hub = make_hub(production=False)
     demo = hub.serve(hub.port, "demo")

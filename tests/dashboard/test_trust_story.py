@@ -9,6 +9,7 @@ from tests.support.api import eventually
 
 
 @pytest.mark.needs("chromium")
+@pytest.mark.once
 def test_the_story_of_trust(make_hub, page):
     hub = make_hub(production=False)
     hub.serve(hub.port, "demo")
