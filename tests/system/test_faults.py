@@ -108,6 +108,7 @@ def test_200_waiting_agents_and_50_viewers_hold_no_connection_or_thread(own_hub)
         assert 0 < max(counts) <= 20
 
 
+@pytest.mark.once
 @pytest.mark.needs("postgres", "redis")
 @pytest.mark.parametrize("carrier", ["redis", "audit log"])
 def test_a_decision_on_one_server_wakes_an_agent_on_another(make_hub, carrier):
@@ -129,6 +130,7 @@ def test_a_decision_on_one_server_wakes_an_agent_on_another(make_hub, carrier):
         assert socket.reply_to(waiting)["payload"]["execute"]
 
 
+@pytest.mark.once
 @pytest.mark.needs("postgres", "redis")
 def test_the_hub_outlives_its_database_connections(make_hub):
     hub = make_hub(production=True)
