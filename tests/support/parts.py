@@ -13,6 +13,8 @@ CHROMIUM = os.environ.get("WISHUB_TEST_CHROMIUM") or next(
     filter(None, map(shutil.which, _BROWSERS)), ""
 )
 
+NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+
 if PRODUCTION and not (POSTGRES and REDIS):
     raise SystemExit("Testing production needs WISHUB_TEST_POSTGRES_URL and WISHUB_TEST_REDIS_URL.")
 
@@ -23,6 +25,7 @@ _PARTS = {
     "embeddings": (EMBEDDINGS, "needs a model to download: set WISHUB_TEST_EMBEDDINGS_MODEL"),
     "bubblewrap": (shutil.which("bwrap"), "needs bubblewrap: put bwrap on PATH"),
     "node": (shutil.which("node") and shutil.which("npm"), "needs Node: put node and npm on PATH"),
+    "nginx": (NGINX, "needs nginx: put it on PATH"),
 }
 
 
