@@ -1,4 +1,4 @@
-"""One set of settings for both deployments. docs/deployment.md lists the variables."""
+"""One set of settings for both deployments. wishub/variables.py declares the variables."""
 
 import zlib
 from pathlib import Path
@@ -6,10 +6,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-from django.core.exceptions import ImproperlyConfigured
 
-from wishub import __version__
+from wishub import __version__, variables
 from wishub import environment as env
+from wishub.variables import *  # noqa: F403
+from wishub.variables import WISHUB_DATA_DIR, WISHUB_PUBLIC_URL, WISHUB_REDIS_URL
 
 django_stubs_ext.monkeypatch()
 
@@ -18,76 +19,16 @@ _PACKAGE = Path(__file__).resolve().parent
 _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 
 WISHUB_VERSION = __version__
-WISHUB_DATA_DIR = env.data_dir()
 try:
     WISHUB_DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
-    SECRET_KEY = env.secret_key(WISHUB_DATA_DIR)
+    SECRET_KEY = variables.WISHUB_SECRET_KEY or env.secret_key(WISHUB_DATA_DIR)
 except OSError as error:
-    raise ImproperlyConfigured(f"WISHUB_DATA_DIR cannot be used: {error}") from None
-
-WISHUB_REDIS_URL = env.url("WISHUB_REDIS_URL", "redis", "rediss")
-WISHUB_PUBLIC_URL = env.url("WISHUB_PUBLIC_URL", "https", "http")
+    env.refuse(f"WISHUB_DATA_DIR cannot be used: {error}")
 # What links start with. `wishub serve` puts its own address here when no public one is set.
 WISHUB_BASE_URL = WISHUB_PUBLIC_URL
-WISHUB_THREADS = env.number("WISHUB_THREADS", 8)
-WISHUB_REQUESTS_PER_SECOND = env.number("WISHUB_REQUESTS_PER_SECOND", 2000)
-WISHUB_SIGN_IN_FAILURES = env.number("WISHUB_SIGN_IN_FAILURES", 10)
-WISHUB_OPEN_APPROVALS = env.number("WISHUB_OPEN_APPROVALS", 1000)
-WISHUB_HIGH_COST_USD = env.number("WISHUB_HIGH_COST_USD", 5, least=0)
-WISHUB_ESCALATION_GROUP = env.text("WISHUB_ESCALATION_GROUP")
-WISHUB_DEADLINE_SECONDS = {
-    priority: env.number(f"WISHUB_DEADLINE_{priority.upper()}_SECONDS", minutes * 60)
-    for priority, minutes in {"urgent": 15, "high": 60, "normal": 1440, "low": 4320}.items()
-}
-WISHUB_SMTP_URL = env.url("WISHUB_SMTP_URL", "smtp", "smtps", "smtp+starttls")
-WISHUB_EMAIL_FROM = env.text("WISHUB_EMAIL_FROM")
-WISHUB_CLAIM_SECONDS = env.number("WISHUB_CLAIM_SECONDS", 3600)
-WISHUB_CONVERSATION_IDLE_SECONDS = env.number("WISHUB_CONVERSATION_IDLE_SECONDS", 1800)
-WISHUB_RUN_IDLE_SECONDS = env.number("WISHUB_RUN_IDLE_SECONDS", 86400)
-
-WISHUB_LEASE_SECONDS = env.number("WISHUB_LEASE_SECONDS", 30)
-WISHUB_AGEING_SECONDS = env.number("WISHUB_AGEING_SECONDS", 300)
-WISHUB_QUEUED_TASKS = env.number("WISHUB_QUEUED_TASKS", 100_000)
-WISHUB_WATCHDOG_SECONDS = env.number("WISHUB_WATCHDOG_SECONDS", 900)
-
-WISHUB_SANDBOX_SECONDS = env.number("WISHUB_SANDBOX_SECONDS", 30)
-WISHUB_SANDBOX_BYTES = env.number("WISHUB_SANDBOX_MIB", 256) << 20
-WISHUB_SANDBOX_SLOTS = env.number("WISHUB_SANDBOX_SLOTS", 4)
-# The `bwrap` program, or "off".
-WISHUB_BUBBLEWRAP = env.text("WISHUB_BUBBLEWRAP", "bwrap")
-WISHUB_EGRESS_HOSTS = env.words("WISHUB_EGRESS_HOSTS")
-
-WISHUB_LLM_URL = env.url("WISHUB_LLM_URL", "https", "http")
-WISHUB_LLM_MODEL = env.text("WISHUB_LLM_MODEL")
-WISHUB_LLM_KEY = env.text("WISHUB_LLM_KEY")
-WISHUB_LLM_TOOL_CALLS = env.choice("WISHUB_LLM_TOOL_CALLS", "auto", "native", "json")
-WISHUB_LLM_SECONDS = env.number("WISHUB_LLM_SECONDS", 120)
-# For a million tokens.
-WISHUB_LLM_INPUT_USD = env.dollars("WISHUB_LLM_INPUT_USD")
-WISHUB_LLM_OUTPUT_USD = env.dollars("WISHUB_LLM_OUTPUT_USD")
-# On the same server. Empty for WISHUB_LLM_MODEL alone.
-WISHUB_LLM_REVIEW_MODELS = env.words("WISHUB_LLM_REVIEW_MODELS")
-WISHUB_HOSTED_STEPS = env.number("WISHUB_HOSTED_STEPS", 20)
-WISHUB_HOSTED_USD = env.dollars("WISHUB_HOSTED_USD", "1")
-
-WISHUB_EVOLUTION_TRIES = env.number("WISHUB_EVOLUTION_TRIES", 3, least=0)
-WISHUB_ROLLOUT_CALLS = env.number("WISHUB_ROLLOUT_CALLS", 10)
-
-WISHUB_CACHE_SECONDS = {
-    level: env.number(f"WISHUB_CACHE_{level}_SECONDS", seconds)
-    for level, seconds in {"L1": 300, "L2": 1800, "L3": 3600}.items()
-}
-WISHUB_CACHE_L1_BYTES = env.number("WISHUB_CACHE_L1_MIB", 32) << 20
-WISHUB_CACHE_L2_BYTES = env.number("WISHUB_CACHE_L2_MIB", 64) << 20
-WISHUB_CACHE_QUOTA_BYTES = env.number("WISHUB_CACHE_QUOTA_MIB", 32) << 20
-WISHUB_CACHE_QUOTA_KEYS = env.number("WISHUB_CACHE_QUOTA_KEYS", 10_000)
-
-WISHUB_EMBEDDINGS_URL = env.url("WISHUB_EMBEDDINGS_URL", "https", "http")
-WISHUB_EMBEDDINGS_MODEL = env.text("WISHUB_EMBEDDINGS_MODEL")
-WISHUB_EMBEDDINGS_KEY = env.text("WISHUB_EMBEDDINGS_KEY")
 
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("WISHUB_ALLOWED_HOSTS")]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *variables.WISHUB_ALLOWED_HOSTS]
 if WISHUB_PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(WISHUB_PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [WISHUB_PUBLIC_URL]
@@ -162,7 +103,7 @@ TEMPLATES = [
     }
 ]
 
-DATABASES = {"default": env.database(WISHUB_DATA_DIR)}
+DATABASES = {"default": env.database(variables.WISHUB_DATABASE_URL, WISHUB_DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Edited arguments arrive in a form, so forms get the room that JSON bodies have.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
@@ -192,7 +133,7 @@ _ON_DISK = {
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.InMemoryStorage"},
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
-    "units": env.storage("WISHUB_STORAGE") or _ON_DISK,
+    "units": variables.WISHUB_STORAGE or _ON_DISK,
 }
 
 STATIC_URL = "/static/"
@@ -266,3 +207,6 @@ LOGGING = {
         "django.security.DisallowedHost": {"level": "CRITICAL"},
     },
 }
+
+# Last, so that every problem above is reported at once.
+WISHUB_SETTINGS = env.finish()
