@@ -73,7 +73,12 @@ def positions(
         reviews = [] if version._state.adding else list(Review.objects.filter(version=version))
     needed = required(version, namespace)
     decided = [r for r in reviews if r.status in DECIDED and terms.counts(r, namespace)]
-    overruled = {level for review in decided for level in review.result.get("overruled", ())}
+    overruled = set[str]()
+    for review in sorted(decided, key=lambda each: each.verified_at or each.created_at):
+        # What was overruled is what had been said by then. A later no stands.
+        if review.status != Status.PASSED:
+            overruled.discard(review.level)
+        overruled.update(review.result.get("overruled", ()))
     return [
         Position(
             level,

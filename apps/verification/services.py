@@ -12,6 +12,7 @@ from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import Forbidden, TooMany
 from apps.inference import chat
 from apps.safety import storage
+from apps.trust import services as trust
 from apps.verification import clearing, course, errors, selectors, terms, work
 from apps.verification.clearing import clearance
 from apps.verification.models import DECIDED, OPEN, Review, Status, Submission
@@ -27,6 +28,7 @@ __all__ = [
     "begin",
     "cancel",
     "clearance",
+    "credit",
     "override",
     "reconsider",
     "start",
@@ -54,6 +56,13 @@ def begin(version: Version, *, actor: Caller, then_publish: bool = False) -> Non
 
 def abandon(version: Version, *, actor: Caller) -> None:
     course.abandon(version, actor)
+
+
+def credit(version: Version) -> None:
+    """A person has published a run's draft. Anything trivial passes L1, so only now it counts."""
+    checked = clearing.positions(version)[0].decided
+    if version.run_id and checked and checked.status == Status.PASSED and checked.score:
+        trust.record_check(version.run_id, version.pk, checked.score)
 
 
 def reconsider(namespace: Namespace) -> None:

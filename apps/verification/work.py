@@ -122,9 +122,9 @@ def _conclude(review: Review, verdict: Verdict) -> None:
         return
     is_automatic, version = review.level == ReviewLevel.AUTOMATIC, review.version
     is_fair = is_automatic and not verdict.error and terms.counts(review, version.unit.namespace)
-    # An evolution scores its own candidates.
-    if is_fair and version.run_id and version.state == State.DRAFT:
-        trust.record_check(version.run_id, version.pk, (verdict.passed and verdict.score) or 0)
+    # A pass counts once a person publishes it, and an evolution scores its own candidates.
+    if is_fair and not verdict.passed and version.run_id and version.state == State.DRAFT:
+        trust.record_check(version.run_id, version.pk, 0)
     status = Status.PASSED if verdict.passed else Status.FAILED
     course.end(review, status, SYSTEM, verified_by="system" if is_automatic else "ai_system")
     course.advance(version)

@@ -1,13 +1,15 @@
 """What agents and people think of a version. Each has one say, and may change it."""
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller
+from apps.core.errors import Conflict, Forbidden
 from apps.safety import storage
 from apps.wisunits import hooks, selectors
-from apps.wisunits.models import Rating
+from apps.wisunits.models import Rating, State
 
 
 @db.atomic()
@@ -16,6 +18,10 @@ def rate(
 ) -> Rating:
     unit = selectors.unit(actor, ref)
     rated = selectors.version(actor, unit, version)
+    if rated.state not in (State.PUBLISHED, State.WITHDRAWN):
+        raise Conflict(_("Only a version that was published can be rated."), code="not_published")
+    if actor.is_agent and rated.pk == unit.trial_id and rated.is_by(actor):
+        raise Forbidden(_("An agent may not rate its own version while it is rolling out."))
     said = {"score": score, "comment": storage.hide(comment), "created_at": timezone.now()}
     rating = Rating.objects.update_or_create(
         version=rated, rater=actor.name, rater_type=actor.type, defaults=said

@@ -129,6 +129,8 @@ class Writer:
         is_free = is_first or self.is_free(unit, version.number)
         self._mark_published(version, version.number if is_free else self._next_number(unit))
         self._serve(unit, version, "unit.published")
+        if version.run_id:
+            reviewing.reviewer().credit(version)
 
     def make_current(self, unit: Unit, version: Version, event: str, **facts: Any) -> None:
         """Serve this published version."""

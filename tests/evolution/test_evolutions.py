@@ -9,10 +9,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.approvals import decisions
-from apps.evolution import triggers
+from apps.evolution import selectors, triggers
 from apps.evolution.models import Evolution
 from apps.evolution.services import course, work
 from apps.evolution.triggers import Move, Sums
+from apps.trust.models import Check
 from apps.wisunits import selectors as units
 from apps.wisunits.models import Unit
 from tests.dashboard.test_pages import HTML, Tags
@@ -102,9 +103,32 @@ def test_verification_counts_as_the_quality_of_its_run(unit, admin, agent):
     unit.trigger()
     for text in ONLY_NEW, ONLY_NEW, RIGHT:
         run = agent.start_run()
-        unit.submit(text, by=agent, run_id=run.id)
+        told = unit.submit(text, by=agent, run_id=run.id)
         run.finish()
+    assert list(Check.objects.values_list("score", flat=True)) == [0, 0]
+    admin.decide(told["approval_id"])
     assert admin.get(f"/trust/{agent.name}")["factors"]["quality_score"] == pytest.approx(1 / 3)
+
+
+def test_an_agent_cannot_settle_the_rollout_of_its_own_candidate(unit, admin, agent, run):
+    def rating(by):
+        return by.request("POST", f"{unit.path}/ratings", {"score": 5, "version": own})
+
+    unit.case(30)
+    unit.trigger()
+    told = unit.submit(by=agent)
+    own = told["candidates"][0]["version_id"]
+    assert rating(agent).refusal == rating(admin).refusal == (409, "not_published")
+    agent.post(f"/runs/{run.id}/units", unit=unit.id, version=own)
+    with pytest.raises(AssertionError, match="has not been published"):
+        unit.call(agent, run_id=run.id)
+    run.finish()
+    admin.post(f"/runs/{run.id}/review", rating=5)
+
+    admin.decide(told["approval_id"])
+    assert rating(agent).status == 403
+    assert selectors.feedback(own).observations == 0
+    assert rating(admin).data["score"] == 5
 
 
 def test_a_rollout_widens_and_ends_and_a_run_keeps_its_version(unit, admin, agent, settings):

@@ -7,6 +7,8 @@ from dataclasses import replace
 import pytest
 
 from tests.serving.conftest import PICTURE, SCRIPT
+from tests.support.api import eventually
+from tests.support.reviewing import PIPED
 from tests.support.units import document, skill_md
 from wishub.client import AsyncHub, Hub, HubError, RunEnded, _rest
 from wishub.client._socket import Socket
@@ -84,6 +86,15 @@ def test_proposals(client, live, tmp_path):
     assert stale.value.code == "CRUD_003"
     with pytest.raises(TypeError, match="base_version"):
         client.propose_unit(skill_md(), base_version="1.0.0")
+
+
+def test_a_proposal_counts_for_its_run(client, hub, live):
+    for number in range(3):
+        with client.run("Write"):
+            text = skill_md(f"piped-{number}", body=PIPED)
+            client.propose_unit(text, namespace=live.name)
+    path = f"/trust/{live.agent.name}"
+    eventually(lambda: hub.admin.get(path)["factors"]["quality_score"] == 0)
 
 
 def test_a_thread_that_belongs_to_no_run_must_name_one(hub, live):

@@ -118,6 +118,14 @@ def test_a_proposal_is_a_draft_whoever_sends_it(shelf, admin):
     assert 'Fetch it with `version` "1.0.1"' in refusal(shelf.agent, "propose", **change)
 
 
+def test_a_proposal_names_its_run(shelf):
+    run = shelf.agent.start_run()
+    change = {"unit": shelf.ref, "base_version": "1.0.0", "skill_md": skill_md(body="Keep one.")}
+    for given in change, {"document": document(), "namespace": shelf.name}:
+        draft = call(shelf.agent, "propose", **given, run_id=run.id)
+        assert str(Version.objects.get(pk=draft["version_id"]).run_id) == run.id
+
+
 def test_a_proposal_is_told_of_what_is_there_already(shelf):
     body = " ".join(f"Move log number {n} to the archive, and check its size." for n in range(30))
     text = {"description": "Use when the archive needs filling.", "body": body}

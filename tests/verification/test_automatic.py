@@ -171,9 +171,14 @@ def test_a_dead_worker_is_replaced_and_its_late_verdict_dropped(admin, agent, mo
 
 
 def test_the_score_counts_for_the_agents_own_run(admin, agent, run):
-    written(agent, coded(title="Right"), run_id=run.id)
+    scores = Check.objects.filter(run_id=run.id).order_by("score").values_list("score", flat=True)
+    right = written(agent, coded(title="Right"), run_id=run.id, reader=admin)
+    written(agent, coded(title="Approved"), run_id=run.id)
     written(agent, coded(examples=[(1, 3)], title="Wrong"), run_id=run.id)
-    assert sorted(Check.objects.filter(run_id=run.id).values_list("score", flat=True)) == [0, 1]
+    assert list(scores.all()) == [0]
+    assert right.publish().status == 200
+    admin.decide(admin.pending(agent, "unit_version")[0]["approval_id"])
+    assert list(scores.all()) == [0, 1, 1]
     body = document() | {"run_id": run.id}
     assert admin.new_agent().request("POST", "/wisunits", body).status == 404
     assert admin.request("POST", "/wisunits", body).status == 403

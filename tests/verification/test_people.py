@@ -138,6 +138,17 @@ def test_an_override_needs_a_reason_and_an_obstacle_and_is_recorded(admin, agent
     assert len(admin.pending(agent, "unit_version")) == 1
 
 
+def test_an_override_does_not_cover_a_later_no(admin, agent):
+    admin.post("/namespaces", name="strict", required_reviews=["L2"], peer_reviews=1)
+    draft = written(agent, reader=admin, namespace="strict")
+    admin.post("/verifications/override", **draft.which, reason="Nobody is in today.")
+    draft.start("L2")
+    draft.answer("L2", admin.new_person("operator"), "reject")
+    assert draft.publish().refusal == (409, "not_verified")
+    admin.post("/verifications/override", **draft.which, reason="I have read the objection.")
+    assert draft.publish().status == 200
+
+
 def test_a_hidden_units_reviews_are_hidden(admin, client, django_user_model):
     member, outsider = admin.new_person("operator"), admin.new_person("operator")
     admin.post("/namespaces", name="secret", readers=[f"person:{member.name}"])

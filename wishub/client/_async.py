@@ -53,7 +53,8 @@ class AsyncHub(BaseHub):
         self, skill_md: str | None = None, **draft: Unpack[Draft]
     ) -> dict[str, Any]:
         """Offer a new unit, or a change to ``base``, as a draft. It does not wait for a person."""
-        return await units.propose(AWAITING, self._core.link, skill_md, draft)
+        run = self._core.current_run(instead="propose it from the run's own thread")
+        return await units.propose(AWAITING, self._core.link, run, skill_md, draft)
 
     async def rate_unit(self, unit: Unit, score: int, comment: str = "") -> None:
         """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""

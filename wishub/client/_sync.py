@@ -46,7 +46,8 @@ class Hub(BaseHub):
 
     def propose_unit(self, skill_md: str | None = None, **draft: Unpack[Draft]) -> dict[str, Any]:
         """Offer a new unit, or a change to ``base``, as a draft. It does not wait for a person."""
-        return drive(units.propose(BLOCKING, self._core.link, skill_md, draft))
+        run = self._core.current_run(instead="propose it from the run's own thread")
+        return drive(units.propose(BLOCKING, self._core.link, run, skill_md, draft))
 
     def rate_unit(self, unit: Unit, score: int, comment: str = "") -> None:
         """Rate a version that was loaded, from 1 to 5. It replaces this agent's earlier rating."""

@@ -116,7 +116,9 @@ async def execute(
     return reply["outputs"]
 
 
-async def propose(caller: Caller, link: Link, skill_md: str | None, draft: Draft) -> Json:
+async def propose(
+    caller: Caller, link: Link, run: RunState | None, skill_md: str | None, draft: Draft
+) -> Json:
     check_keywords("propose_unit", draft, Draft)
     base = draft.get("base")
     files = {
@@ -126,7 +128,7 @@ async def propose(caller: Caller, link: Link, skill_md: str | None, draft: Draft
     content = (draft.get("document") or {}) | without_none(
         skill_md=skill_md, files=files or None, namespace=draft.get("namespace")
     )
-    body = without_none(draft=True, version_note=draft.get("note"))
+    body = without_none(draft=True, version_note=draft.get("note"), run_id=run and run.run_id)
     if base:
         change = {"ref": base.id, "base_version": base.version, "updates": content}
         return await caller.result(link.submit("units.update", body | change))

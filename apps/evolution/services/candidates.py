@@ -104,7 +104,6 @@ def pass_on(evolution_id: UUID) -> None:
         if refusals := verification.clearance(version).refusals:
             _refuse(evolution, " ".join(refusals))
             return
-        _score_its_run(version, Comparison(evolution.candidate.rows).score)
         states.move(
             evolution, Stage.AWAITING_APPROVAL, "verified", SYSTEM, approval=_ask(evolution)
         )
@@ -202,6 +201,8 @@ class CandidateApproval(_AboutEvolution):
             raise Conflict(" ".join(clearance.refusals + clearance.waiting), code="not_verified")
         with registry.writing(actor) as writer:
             rollouts.begin(writer, subject)
+        # Only now, or a run could earn its quality with a change that nobody wants.
+        _score_its_run(subject.candidate.version, Comparison(subject.candidate.rows or []).score)
 
 
 class RolloutApproval(_AboutEvolution):

@@ -31,7 +31,12 @@ SCORES = {"very_poor": 1, "poor": 2, "satisfactory": 3, "good": 4, "excellent": 
 
 _SERVED = (State.PUBLISHED, State.WITHDRAWN)
 _COMMENT_LENGTH = 2000
-_LOADS = rows.Lookup(Load, "run_id = %s ORDER BY version_id")
+# An agent may load its own candidate, whose calls would settle its rollout early.
+_LOADS = rows.Lookup(
+    Load,
+    "run_id = %s AND (SELECT state FROM wisunits_version v WHERE v.id = version_id)"
+    " IN ('published', 'withdrawn') ORDER BY version_id",
+)
 _COUNTS = list(vars(Sums()))
 _ADD = f"""
     INSERT INTO evolution_tally (version_id, hour, is_spent, is_new, {", ".join(_COUNTS)})
@@ -65,6 +70,9 @@ def report(
     agent = Caller("agent", agent_id)
     run = runs.bare_run(agent, run_id) if run_id else None
     used = _named(actor, unit, version) if version else _served_to(agent, unit, run)
+    # Calls of a candidate would settle its rollout early.
+    if used.state not in _SERVED:
+        raise NotFound(_("That version has not been published."), code="CRUD_001")
     comment = storage.hide(comment, run.secrets() if run else None)
     with db.atomic():
         said = {"success": success, "milliseconds": milliseconds, "score": score}
@@ -146,12 +154,9 @@ def _tally(version_id: UUID, sums: Sums, *, is_new: bool = True) -> int:
 
 
 def _named(reader: Caller, unit: Unit, which: str) -> Version:
-    """It may have been withdrawn since. Calls of a candidate would settle its rollout early."""
+    """It may have been withdrawn since."""
     withdrawn = unit.versions.filter(number=which, state=State.WITHDRAWN).first()
-    found = withdrawn or units.version(reader, unit, which)
-    if found.state not in _SERVED:
-        raise NotFound(_("That version has not been published."), code="CRUD_001")
-    return found
+    return withdrawn or units.version(reader, unit, which)
 
 
 def _served_to(agent: Caller, unit: Unit, run: Run | None) -> Version:

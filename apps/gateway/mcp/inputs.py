@@ -82,6 +82,7 @@ class Propose(Arguments):
     base_version: Number | None = Field(None, description="With `unit`: the version you fetched.")
     namespace: Name | None = Field(None, description="Only for a new one. By default `default`.")
     note: str = Field("", max_length=2000, description="Tells the reviewer what changed, and why.")
+    run_id: RunId = None
 
     @model_validator(mode="after")
     def _new_or_changed(self) -> Self:

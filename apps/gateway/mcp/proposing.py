@@ -1,5 +1,6 @@
 """The tool that turns what a model wrote into a draft."""
 
+from dataclasses import replace
 from typing import Any
 
 from apps.core import links
@@ -14,6 +15,7 @@ _KEPT = ("version", "version_id", "status", "unchanged", "findings", "warnings")
 
 def propose(visit: Visit, given: inputs.Propose) -> dict[str, Any]:
     """A draft with a person's key too, since a model wrote it."""
+    visit = replace(visit, run=given.run_id or visit.run)
     saved = _change(visit, given) if given.unit else _create(visit, given)
     reply = replies.saved(visit.caller, saved)
     duplicates = [
@@ -34,7 +36,9 @@ def propose(visit: Visit, given: inputs.Propose) -> dict[str, Any]:
 def _create(visit: Visit, given: inputs.Propose) -> services.Saved:
     unit = _content(given, {}) | ({"namespace": given.namespace} if given.namespace else {})
     try:
-        return services.create(actor=visit.caller, given=unit, draft=True, note=given.note)
+        return services.create(
+            actor=visit.caller, given=unit, draft=True, note=given.note, run_id=visit.run_id
+        )
     except Conflict as error:
         advice = "To improve it, fetch it and propose again with `unit` and `base_version`."
         raise Conflict(f"{error.message} {advice}", code=error.code) from None
@@ -51,6 +55,7 @@ def _change(visit: Visit, given: inputs.Propose) -> services.Saved:
             base_version=given.base_version,
             note=given.note,
             draft=True,
+            run_id=visit.run_id,
         )
     except Conflict as error:
         if not (current := (error.details or {}).get("version")):
