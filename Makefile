@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3 || echo python)
 BIN := .venv/bin
 
-.PHONY: demo test lint bench messages lock
+.PHONY: demo test lint bench messages lock openapi
 
 demo: .venv/run.stamp
 	@$(BIN)/wishub demo $(if $(PORT),--port $(PORT))
@@ -27,6 +27,10 @@ messages: .venv/dev.stamp
 	for po in apps/*/locale/*/LC_MESSAGES/django.po; do \
 		sed -i.old '/^"POT-Creation-Date/d' $$po && rm $$po.old && msgfmt -c -o $${po%.po}.mo $$po || exit 1; \
 	done
+
+# Adds what is new to the API's baseline. With FORCE=1 it also accepts what breaks clients.
+openapi: .venv/dev.stamp
+	$(BIN)/python -m tests.support.openapi $(if $(filter 1,$(FORCE)),--force)
 
 lock: .venv/dev.stamp
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
