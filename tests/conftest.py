@@ -12,6 +12,8 @@ from hypothesis import settings as hypothesis_settings
 
 from apps.accounts import services as accounts
 from apps.accounts.models import User
+from apps.configuration import in_force
+from apps.core import crypto
 from apps.core.access import SYSTEM
 from tests.support import parts
 from tests.support.api import Api
@@ -65,6 +67,20 @@ def pytest_runtest_makereport():
 def english():
     """A page's language stays active on this thread after its request."""
     translation.deactivate()
+
+
+@pytest.fixture(autouse=True)
+def unchanged_settings():
+    """A setting that an admin changed stays in force after its row is rolled back."""
+    yield
+    in_force.forget()
+
+
+@pytest.fixture(autouse=True)
+def first_keys():
+    """Keys that a test has loaded would outlive its database."""
+    yield
+    crypto.held = None
 
 
 @pytest.fixture

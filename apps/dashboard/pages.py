@@ -18,6 +18,7 @@ from rest_framework.exceptions import ValidationError
 
 from apps.accounts.models import User
 from apps.approvals import eligibility
+from apps.backups import selectors as backups
 from apps.core import limits
 from apps.core.access import Caller, Role
 from apps.core.errors import HubError
@@ -62,6 +63,7 @@ def render(request: HttpRequest, caller: Caller, template: str, **context: Any) 
         "is_operator": caller.has(Role.OPERATOR),
         "is_admin": caller.has(Role.ADMIN),
         "halts": Halt.objects.all(),
+        "restored": backups.unsettled(),
         "demo": demo.current,
         # A background refresh must leave flash messages for the page that they are meant for.
         "refreshing": "X-Refresh" in request.headers,

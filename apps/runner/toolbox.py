@@ -119,7 +119,7 @@ class Toolbox:
         name = tool.partition("__")[0]
         server = McpServer.objects.filter(pk=name).first()
         kept = self._connections.get(name)
-        if kept and (server is None or server.sealed != kept.server.sealed):
+        if kept and (server is None or server.unseal() != kept.server.unseal()):
             self._connections.pop(name).close()
         if server and name not in self._connections:
             self._connections[name] = servers.connect(server)

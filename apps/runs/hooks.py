@@ -18,6 +18,7 @@ class Note:
 
 
 noted: list[Callable[[Run, Note, Caller], None]] = []
+resumed: list[Callable[[Run, Caller], None]] = []
 ended: list[Callable[[Run, Caller], None]] = []
 # A person edited or rejected this action. Called once its request is settled.
 corrected: list[Callable[[Action, Caller], None]] = []

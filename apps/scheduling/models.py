@@ -39,6 +39,7 @@ class Stage(models.TextChoices):
     BACKING_OFF = "backing_off", _("Waiting to retry")
     OFFERED = "offered", _("Waiting for its agent to take it")
     REVIEW = "review", _("A person is checking the result")
+    PAUSED = "paused", _("Paused by a restore")
 
 
 OPEN = (Status.PENDING, Status.QUEUED, Status.RUNNING)
@@ -97,6 +98,7 @@ class Task(models.Model):
     queued_at = models.DateTimeField(default=timezone.now)
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name = _("task")

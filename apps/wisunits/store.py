@@ -40,6 +40,10 @@ def get(sha256: str) -> bytes:
     return data
 
 
+def discard(sha256: str) -> None:
+    storages["units"].delete(_name(sha256))
+
+
 def _name(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
 
@@ -60,4 +64,15 @@ class Disk(FileSystemStorage):
             # Another writer that got there first had the same bytes.
             with suppress(FileExistsError):
                 os.link(draft.name, self.path(name))
+        # The row that names the file outlasts a power cut, so the file's name has to as well.
+        for each in folder, os.path.dirname(folder):
+            _sync(each)
         return name
+
+
+def _sync(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

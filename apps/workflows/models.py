@@ -20,6 +20,7 @@ class Workflow(models.Model):
 
     class Status(models.TextChoices):
         RUNNING = "running", _("Running")
+        PAUSED = "paused", _("Paused")
         COMPLETED = "completed", _("Completed")
         FAILED = "failed", _("Failed")
         TIMED_OUT = "timed_out", _("Timed out")
@@ -48,6 +49,7 @@ class Workflow(models.Model):
     # Resuming starts its clock afresh.
     started_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name = _("workflow")
@@ -63,6 +65,10 @@ class Workflow(models.Model):
     @property
     def is_running(self) -> bool:
         return self.status == self.Status.RUNNING
+
+    @property
+    def is_paused(self) -> bool:
+        return self.status == self.Status.PAUSED
 
     @property
     def can_resume(self) -> bool:

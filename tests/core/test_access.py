@@ -62,7 +62,9 @@ def test_every_route_with_every_caller(admin, agent):
             with transaction.atomic():
                 status = caller.request(*world.request(name)).status
                 transaction.set_rollback(True)
-            if kind in allowed:
+            if kind in allowed and name == "encryption.decrypt":
+                assert status == (200 if kind == "own" else 400), kind
+            elif kind in allowed:
                 assert status in ((409,) if name == "actions.resolve" else (200, 201)), (name, kind)
             elif kind in ("nobody", "guesser"):
                 assert status == 401, (name, kind)
@@ -77,6 +79,8 @@ def test_no_api_view_escapes_that_test():
     (api,) = [p for p in get_resolver().url_patterns if str(p.pattern) == "api/v1/"]
     patterns = [inner for p in api.url_patterns for inner in getattr(p, "url_patterns", [p])]
     covered = {route for _verb, route in OPERATIONS.values()}
+    # These take their credentials in the body. tests/accounts/test_tokens.py has them.
+    covered |= {"auth/token", "auth/refresh", "auth/revoke"}
     assert {str(pattern.pattern) for pattern in patterns} - covered == {"health", "schema"}
 
 

@@ -19,7 +19,7 @@ from apps.inference import chat
 from apps.scheduling import queues, scoring, selectors
 from apps.scheduling.models import Priority, Status
 from apps.scheduling.serializers import CancelInput, TaskInput
-from apps.scheduling.services import submitting
+from apps.scheduling.services import pausing, submitting
 
 
 @page()
@@ -69,6 +69,8 @@ def task(request: HttpRequest, caller: Caller, task_id: str) -> HttpResponseBase
 def manage(request: HttpRequest, caller: Caller, task_id: str) -> HttpResponseBase:
     if request.POST.get("command") == "retry":
         submitting.retry(actor=caller, task_id=task_id)
+    elif request.POST.get("command") == "resume":
+        pausing.resume(actor=caller, task_id=task_id)
     else:
         why = parse(CancelInput, filled(request.POST, "reason"))
         submitting.cancel(actor=caller, task_id=task_id, **why)

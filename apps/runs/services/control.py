@@ -16,7 +16,7 @@ from apps.core import db
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.policy.verdict import Outcome
-from apps.runs import checks, selectors
+from apps.runs import checks, hooks, selectors
 from apps.runs.models import AT_WORK, UNCLAIMED, ActionStatus, Message, Run, RunStatus
 from apps.runs.services import gate, judging, lifecycle, messages, rollback, stream
 
@@ -111,6 +111,8 @@ def command(
 def resume(run: Run, actor: Caller, message: str) -> None:
     lifecycle.move("run.resumed", run, RunStatus.RUNNING, actor, message)
     gate.judge_held(run)
+    for hook in hooks.resumed:
+        hook(run, actor)
 
 
 def clear_flag(run: Run, actor: Caller) -> None:

@@ -10,6 +10,7 @@ urlpatterns = [
     path("tasks/<str:task_id>/stream", tasks.StreamView.as_view()),
     path("tasks/<str:task_id>/cancel", tasks.CancelView.as_view()),
     path("tasks/<str:task_id>/retry", tasks.RetryView.as_view()),
+    path("tasks/<str:task_id>/resume", tasks.ResumeView.as_view()),
     path("tasks/<str:task_id>/heartbeat", leases.HeartbeatView.as_view()),
     path("tasks/<str:task_id>/complete", leases.CompleteView.as_view()),
     path("tasks/<str:task_id>/fail", leases.FailView.as_view()),

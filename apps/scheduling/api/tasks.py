@@ -18,7 +18,7 @@ from apps.core.waiting import Answer, Hold
 from apps.scheduling import replies, selectors
 from apps.scheduling import serializers as shapes
 from apps.scheduling.models import Status, Task
-from apps.scheduling.services import submitting
+from apps.scheduling.services import pausing, submitting
 from apps.scheduling.services.submitting import Request
 
 READERS = (Role.VIEWER, AGENT)
@@ -90,6 +90,13 @@ class RetryView(View):
     def post(self, caller: Caller, task_id: str) -> Any:
         """Queue a failed or cancelled task again. Its finished actions replay."""
         return replies.task(submitting.retry(actor=caller, task_id=task_id))
+
+
+class ResumeView(View):
+    @route("tasks.resume", who=Role.OPERATOR, returns=shapes.TaskOutput)
+    def post(self, caller: Caller, task_id: str) -> Any:
+        """Resume a task that a restore paused, and its run. Any other task is left as it is."""
+        return replies.task(pausing.resume(actor=caller, task_id=task_id))
 
 
 class PoolsView(View):

@@ -7,13 +7,13 @@ from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
-from django.conf import settings
 from django.db import IntegrityError
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import selectors as people
 from apps.accounts.models import User
+from apps.configuration import in_force
 from apps.core import crypto, db, payloads, rows
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid, Unavailable
@@ -29,7 +29,7 @@ MAX_BATCH = 1000
 # These are routes of their own, or no part of an address.
 _RESERVED = ("claim", "batch", "new", ".", "..")
 _TITLED_BY = ("title", "prompt", "task", "query", "description")
-_SCORING = timedelta(seconds=60)
+SCORING = timedelta(seconds=60)
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def retry(*, actor: Caller, task_id: str) -> Task:
     if task.run and task.run.rolled_back:
         message = _("Its run was rolled back. Submit a new task.")
         raise Conflict(message, code="not_retryable", details={"status": task.status})
-    _check_room(task.own_line, 1)
+    _check_room(task, 1)
     if task.run:
         attempts.reopen(task.run, actor)
     afresh = {"failures": 0, "finished_at": None, "queued_at": timezone.now()}
@@ -171,14 +171,14 @@ def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str,
         if task is draft:
             by_line[task.own_line].append(task)
         tasks[task.task_id] = task
-    for line, new in by_line.items():
-        _check_room(line, len(new))
+    for new in by_line.values():
+        _check_room(new[0], len(new))
         for task in new:
             task.queued_at = now = timezone.now()
             if task.task_id in asking and any(hook(task) for hook in hooks.wants_score):
-                task.status, task.stage, task.due_at = Status.PENDING, Stage.SCORING, now + _SCORING
+                task.status, task.stage, task.due_at = Status.PENDING, Stage.SCORING, now + SCORING
             else:
-                task.line = line
+                task.line = task.own_line
             rows.insert(task)
             facts = {"agent_type": task.agent_type_id, "score": task.score.total}
             states.record(task, "submitted", actor, facts | {"priority": task.priority})
@@ -190,8 +190,9 @@ def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str,
     return tasks
 
 
-def _check_room(line: str, more: int) -> None:
-    if queues.length(line) + more > (limit := settings.WISHUB_QUEUED_TASKS):
+def _check_room(task: Task, more: int) -> None:
+    limit = in_force.value("queued_tasks", task.agent_type_id)
+    if queues.length(task.own_line) + more > limit:
         message = _("The queue is full: it holds %(limit)d tasks at most.") % {"limit": limit}
         raise Unavailable(message, code="SCH_003", details={"limit": limit})
 

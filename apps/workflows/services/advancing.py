@@ -5,6 +5,7 @@ that ends holds its own lock, so it only sends word, after it has committed.
 """
 
 import logging
+import threading
 from contextlib import suppress
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -15,7 +16,7 @@ from django.db.models import Q
 from django.utils import timezone, translation
 from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import db, sweeps
+from apps.core import db, sweeps, threads
 from apps.executions.models import Execution
 from apps.scheduling.models import Task
 from apps.workflows import graph, selectors
@@ -27,6 +28,7 @@ logger = logging.getLogger(__name__)
 _SOONEST_SECONDS = 1
 # A call that has not come about by then was lost with its process.
 _SUBMIT_SECONDS, _EXECUTE_SECONDS = 5, 20
+_without_broker = threading.Semaphore(2)
 
 
 def advance(pk: UUID, *, call_units: bool = False) -> None:
@@ -80,13 +82,26 @@ def _queue(pk: UUID) -> None:
     try:
         advance_in_background.delay(str(pk))
     except BrokerError as error:
-        logger.warning("Workflow %s could not be queued: %s", pk, error)
+        # If there is no thread for it, the next sweep asks again.
+        if _without_broker.acquire(blocking=False):
+            logger.warning("Workflow %s goes on without the broker: %s", pk, error)
+            threads.start("workflow", lambda: _advance_here(pk))
+
+
+def _advance_here(pk: UUID) -> None:
+    try:
+        advance(pk, call_units=True)
+    finally:
+        _without_broker.release()
 
 
 @db.atomic()
 def _move(pk: UUID, call_units: bool) -> steps.Call | bool:
     """One move. If there is none, it notes when to look again and returns False."""
     workflow = selectors.locked(pk)
+    if workflow.is_paused:
+        db.change(workflow, due_at=None)
+        return False
     every = {s.step_id: s for s in workflow.steps.defer("result", "sealed_result")}
     # Before any clock is read, so that work which has ended never counts as late.
     if selectors.ended_unnoticed().filter(workflow=pk).exists():

@@ -32,6 +32,12 @@ def end(workflow: Workflow, status: str, actor: Caller = SYSTEM, error: str = ""
     record(workflow, status, actor, text=error)
 
 
+def pause(workflow: Workflow, actor: Caller, reason: str) -> None:
+    """No step starts and no clock runs until it is resumed."""
+    db.change(workflow, status=Workflow.Status.PAUSED, due_at=None)
+    record(workflow, "paused", actor, text=reason)
+
+
 def move(workflow: Workflow, step: Step, kind: str, status: str, **changes: Any) -> None:
     db.change(step, status=status, **changes)
     # If this process dies before its next move, the sweep makes it.

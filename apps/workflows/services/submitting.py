@@ -8,9 +8,11 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import selectors as people
 from apps.core import crypto, db, payloads
-from apps.core.access import Caller, Role
+from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict
 from apps.safety import storage
+from apps.scheduling.models import Stage
+from apps.scheduling.services import pausing
 from apps.workflows import plans, selectors
 from apps.workflows.models import Blackboard, Step, Workflow
 from apps.workflows.services import blackboards, checkpoints, states
@@ -48,7 +50,7 @@ def cancel(*, actor: Caller, workflow_id: str, reason: str = "") -> Workflow:
     reason = storage.hide(reason, selectors.secrets(found))
     with db.atomic():
         workflow = selectors.locked(found.pk)
-        if not workflow.is_running:
+        if not (workflow.is_running or workflow.is_paused):
             message = _("This workflow has already ended, so it cannot be cancelled.")
             raise Conflict(message, code="already_ended", details={"status": workflow.status})
         error = f"{actor.name} cancelled the workflow. {reason}".strip()
@@ -57,12 +59,14 @@ def cancel(*, actor: Caller, workflow_id: str, reason: str = "") -> Workflow:
     return selectors.workflow(actor, workflow_id)
 
 
-def resume(*, actor: Caller, workflow_id: str) -> Workflow:
+def resume(*, actor: Caller, workflow_id: str, if_paused: bool = False) -> Workflow:
     """Go on from the checkpoints, with every clock started afresh."""
     actor.require(Role.OPERATOR)
     found = selectors.workflow(actor, workflow_id)
     with db.atomic():
         workflow, now = selectors.locked(found.pk), timezone.now()
+        if if_paused and not workflow.is_paused:
+            return workflow
         if not workflow.can_resume:
             message = _("Only a workflow that failed, timed out or was cancelled can be resumed.")
             raise Conflict(message, code="not_resumable", details={"status": workflow.status})
@@ -76,8 +80,18 @@ def resume(*, actor: Caller, workflow_id: str) -> Workflow:
         afresh = {"error": "", "started_at": now, "due_at": now, "finished_at": None}
         db.change(workflow, status=Workflow.Status.RUNNING, **afresh)
         states.record(workflow, "resumed", actor, checkpoints=len(results))
+    paused = workflow.steps.filter(task__stage=Stage.PAUSED)
+    for task_id in paused.values_list("task__task_id", flat=True):
+        pausing.resume(actor=actor, task_id=task_id)
     advance(workflow.pk)
     return selectors.workflow(actor, workflow_id)
+
+
+@db.atomic()
+def fail_paused(*, workflow_id: str, error: str) -> None:
+    workflow = selectors.locked(selectors.workflow(SYSTEM, workflow_id).pk)
+    if workflow.is_paused:
+        states.end(workflow, Workflow.Status.FAILED, error=error)
 
 
 def _earlier(definition: dict[str, Any]) -> bool:

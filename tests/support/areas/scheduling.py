@@ -4,7 +4,7 @@ from tests.support.tasks import claim
 API = [
     (PEOPLE, "agent_types.list pools.list tasks.stream"),
     (OPERATORS, "agent_types.define agent_types.change agents.invoke"),
-    (OPERATORS, "tasks.submit tasks.submit_many tasks.cancel tasks.retry"),
+    (OPERATORS, "tasks.submit tasks.submit_many tasks.cancel tasks.retry tasks.resume"),
     (PEOPLE | AGENTS, "tasks.list"),
     (PEOPLE | {"own"}, "tasks.get"),
     (AGENTS, "tasks.claim"),

@@ -1,0 +1,84 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import click
+
+from wishub.cli.local import local_hub, reporting
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Replace an earlier backup of that name.")
+def backup(file: Path, force: bool) -> None:
+    """Write the hub's database and files to FILE. The hub may be serving."""
+    with local_hub():
+        from apps.backups import dumping
+        from apps.core.access import SYSTEM
+        from wishub import secret_key
+
+        made = dumping.back_up(actor=SYSTEM, path=file, replace=force)
+    click.echo(f"Wrote {file}: {made.rows} rows and {made.files} files in {made.size} bytes.")
+    click.echo(f"SHA-256: {made.sha256}")
+    click.echo(
+        "The secret key is not in the backup, and restoring needs it. "
+        f"Keep a copy of {secret_key.source()} in another place."
+    )
+    _warn_of(made.missing_files)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--check", is_flag=True, help="Only check the backup. It works on any hub.")
+@click.option("--lost-key", is_flag=True, help="Go on without the secret key, and its secrets.")
+def restore(file: Path, check: bool, lost_key: bool) -> None:
+    """Restore FILE into a hub that has no users and is not running."""
+    with reporting(), _opened(file) as opened:
+        from wishub import secret_key, startup
+
+        with secret_key.kept_only_if_used():
+            startup.set_up()
+            from apps.backups import restoring
+            from apps.backups.contents import Contents
+            from apps.core.access import SYSTEM
+
+            contents = Contents(opened, needs_key=not lost_key)
+            header = contents.header
+            about = (
+                f"{contents.rows} rows and {contents.files} files, backed up at "
+                f"{header.created_at:%Y-%m-%d %H:%M:%S} UTC by WisHub {header.version}"
+            )
+            _warn_of(contents.missing_files)
+            if check:
+                click.echo(f"{file} is whole: {about}.")
+                return
+            with startup.alone():
+                restoring.require_no_people()
+                startup.require_unused()
+                counts = restoring.restore(actor=SYSTEM, contents=contents, path=file)
+    click.echo(f"Restored {about}.")
+    click.echo(
+        "Paused: {runs} runs, {tasks} tasks, {workflows} workflows. "
+        "Voided: {voided} unclaimed actions. Outcome unknown: {unknown} actions.".format(**counts)
+    )
+    click.echo("Start the hub, check what has happened since the backup, then resume the work.")
+    if not contents.has_our_key:
+        click.echo("Without its secret key, what the backup held encrypted cannot be read.")
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[IO[bytes]]:
+    if not file.is_file():
+        raise click.ClickException(f"{file} does not exist, or is not a regular file.")
+    with file.open("rb") as opened:
+        yield opened
+
+
+def _warn_of(missing_files: int) -> None:
+    if missing_files:
+        click.echo(
+            f"Warning: {missing_files} files of units were missing from the hub's storage, or "
+            "damaged, so the backup lacks them.",
+            err=True,
+        )
