@@ -5,6 +5,8 @@ x-hub: &hub
   build: .
   restart: unless-stopped
   init: true
+  # WISHUB_DRAIN_SECONDS, and 5 s to hand back what is left.
+  stop_grace_period: 30s
   environment:
     WISHUB_DATABASE_URL: postgresql://wishub:${POSTGRES_PASSWORD:-}@postgres/wishub
     WISHUB_REDIS_URL: redis://redis:6379/0
@@ -12,6 +14,9 @@ x-hub: &hub
     WISHUB_SECRET_KEY: ${WISHUB_SECRET_KEY:-}
     WISHUB_PUBLIC_URL: ${WISHUB_PUBLIC_URL:-}
     WISHUB_ALLOWED_HOSTS: ${WISHUB_ALLOWED_HOSTS:-}
+    WISHUB_TRUSTED_PROXIES: ${WISHUB_TRUSTED_PROXIES:-}
+    WISHUB_LOG_FORMAT: ${WISHUB_LOG_FORMAT:-}
+    WISHUB_LOG_LEVEL: ${WISHUB_LOG_LEVEL:-}
     WISHUB_SMTP_URL: ${WISHUB_SMTP_URL:-}
     WISHUB_EMAIL_FROM: ${WISHUB_EMAIL_FROM:-}
     WISHUB_EMBEDDINGS_URL: ${WISHUB_EMBEDDINGS_URL:-}
@@ -40,8 +45,9 @@ services:
     ports:
       - ${WISHUB_BIND:-127.0.0.1}:8000:8000
     healthcheck:
-      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/api/v1/health')"]
+      test: ["CMD", "python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/ready')"]
       interval: 10s
+      timeout: 8s
       start_period: 30s
 
   worker:

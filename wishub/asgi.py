@@ -6,6 +6,7 @@ import django
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "wishub.settings")
 django.setup(set_prefix=False)
 
+from apps.gateway import edge  # noqa: E402
 from apps.gateway.http import HTTPHandler, Receive, Send  # noqa: E402
 from apps.gateway.mcp.endpoint import Endpoint  # noqa: E402
 from apps.gateway.socket import Socket  # noqa: E402
@@ -15,6 +16,7 @@ _mcp = Endpoint()
 _socket: Any = Socket.as_asgi()
 
 
+@edge.guarded
 async def application(scope: dict[str, Any], receive: Receive, send: Send) -> None:
     if scope["type"] == "http" and scope["path"].rstrip("/") == "/mcp":
         await _mcp(scope, receive, send)

@@ -1,9 +1,13 @@
 """Runs the ASGI application under daphne."""
 
 import gc
+import io
 import socket
+import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from http import HTTPStatus
+from typing import IO, Any
 
 from daphne.server import Server
 
@@ -14,11 +18,13 @@ from django.db import connection
 from django.urls import get_resolver
 
 from apps.core import limits
-from apps.core.errors import Unavailable
-from apps.core.failures import error_response
+from apps.core.errors import HubError, Unavailable
+from apps.core.failures import error_response, explain
+from apps.monitoring.models import Duty
+from apps.monitoring.processes import Presence
 from apps.runs.services import attempts
 from apps.scheduling import built_in
-from wishub import background, startup
+from wishub import background, startup, stopping
 from wishub.asgi import application
 
 _EVERYWHERE = ("0.0.0.0", "::")
@@ -54,21 +60,43 @@ class _BoundedRequest(WebRequest):  # type: ignore[misc]
         path = self.channel._path.partition(b"?")[0].decode("latin1")
         self._limit = limits.body_bytes(path)
         self._room = self._limit + 3 * limits.BODY_BYTES
-        super().gotLength(0 if length and length > self._room else length)
+        self._failure: HubError | None = None
+        try:
+            super().gotLength(0 if length and length > self._room else length)
+        except OSError as error:
+            self._discard(error)
         if length and length > self._room:
-            self._refuse()
+            self._refuse(limits.body_too_large(self._limit))
 
     def handleContentChunk(self, data: bytes) -> None:
         if len(data) <= self._room:
             self._room -= len(data)
-            super().handleContentChunk(data)
+            if self._failure is None:
+                self._store(data)
         elif self._room >= 0:
-            self._refuse()
+            self._refuse(limits.body_too_large(self._limit))
 
-    def _refuse(self) -> None:
+    def process(self) -> Any:
+        return self._refuse(self._failure) if self._failure else super().process()
+
+    def _store(self, data: bytes) -> None:
+        try:
+            super().handleContentChunk(data)
+            self.content.flush()
+        except OSError as error:
+            with suppress(OSError):
+                self.content.close()
+            self._discard(error)
+
+    def _discard(self, error: OSError) -> None:
+        """There is no room for the body. The rest is read, so that its sender hears why."""
+        self._failure = explain(error)
+        self.content: IO[bytes] = io.BytesIO()
+
+    def _refuse(self, error: HubError) -> None:
         self._room = -1
-        body = error_response(limits.body_too_large(self._limit)).content
-        head = "HTTP/1.1 413 Content Too Large\r\nContent-Type: application/json\r\n"
+        body, status = error_response(error).content, HTTPStatus(error.status)
+        head = f"HTTP/1.1 {status.value} {status.phrase}\r\nContent-Type: application/json\r\n"
         head += f"Connection: close\r\nContent-Length: {len(body)}\r\n\r\n"
         self.channel.write(head.encode() + body)
         self.channel.loseConnection()
@@ -85,31 +113,56 @@ def _cut_off_uploads(factory: Any) -> None:
     factory.buildProtocol = build_bounded
 
 
-def serve(listener: Listener, *, when_ready: Callable[[], None]) -> None:
+def serve(
+    listener: Listener,
+    *,
+    when_ready: Callable[[], None],
+    when_stopping: Callable[[], None] = lambda: None,
+) -> None:
     from twisted.internet import reactor as installed
+    from twisted.internet.threads import blockingCallFromThread
 
     reactor: Any = installed
 
     def ready() -> None:
         _cut_off_uploads(server.http_factory)
         bound = listener.socket
-        reactor.adoptStreamPort(bound.fileno(), bound.family, server.http_factory)
+        port = reactor.adoptStreamPort(bound.fileno(), bound.family, server.http_factory)
+        # The reactor has its own copy, and closing that must close the port.
+        bound.close()
+        stopping.on_signal(lambda: stop(port))
         when_ready()
         connection.close()
+
+    def stop(port: Any) -> None:
+        when_stopping()
+        time.sleep(settings.WISHUB_UNREADY_SECONDS)
+        # Connections that the system has already accepted would otherwise be reset.
+        reactor.callFromThread(port.doRead)
+        reactor.callFromThread(port.stopListening)
+        stopping.drain(presence, lambda: blockingCallFromThread(reactor, is_quiet))
+
+    def is_quiet() -> bool:
+        """No request is arriving or being served, no socket is open, and all is sent."""
+        is_open = any("disconnected" not in each for each in server.connections.values())
+        tasks = [each.get("application_instance") for each in server.connections.values()]
+        return not (is_open or reactor.getWriters() or any(t and not t.done() for t in tasks))
 
     # Loads every view now, so that the first caller does not wait for it.
     with startup.loading():
         get_resolver().reverse_dict  # noqa: B018
     built_in.publish()
     attempts.forgive_outage()
-    background.follow_changes()
     if not settings.WISHUB_REDIS_URL:
         background.work_in_process()
+    presence = Presence(Duty.SERVER, listener.url)
+    background.follow_changes(presence)
     # Twice the limit, so that a message just over it gets an error that names the limit.
     most = 2 * limits.BODY_BYTES
     server = Server(
         application,
         endpoints=["adopted"],
+        signal_handlers=False,
         websocket_timeout=-1,
         websocket_max_message_size=most,
         websocket_max_frame_size=most,

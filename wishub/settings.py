@@ -33,6 +33,14 @@ if WISHUB_PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(WISHUB_PUBLIC_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [WISHUB_PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = WISHUB_PUBLIC_URL.startswith("https:")
+if SESSION_COOKIE_SECURE:
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, urlsplit(WISHUB_PUBLIC_URL).netloc
+    # Programs on the hub's own network may call a server directly.
+    SECURE_REDIRECT_EXEMPT = [r"^api(/|$)", r"^(health|metrics)$"]
+    SECURE_HSTS_SECONDS, SECURE_HSTS_INCLUDE_SUBDOMAINS = variables.WISHUB_HSTS_SECONDS, True
+# HSTS preloading enters a whole domain in browsers' built-in lists, and takes months to undo.
+# That is for the domain's owner to ask for, not for an application under it.
+SILENCED_SYSTEM_CHECKS = ["security.W021"]
 CSRF_FAILURE_VIEW = "apps.dashboard.views.errors.csrf_failure"
 
 INSTALLED_APPS = [
@@ -76,6 +84,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "apps.core.headers.restrict_browsers",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "apps.core.middleware.refuse_bad_requests",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -83,6 +92,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "apps.dashboard.middleware.OutageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 ROOT_URLCONF = "wishub.urls"
@@ -110,6 +120,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000
 
 AUTH_USER_MODEL = "accounts.User"
+AUTHENTICATION_BACKENDS = ["apps.accounts.sessions.Backend"]
 AUTH_PASSWORD_VALIDATORS = [
     {
         "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
@@ -165,10 +176,17 @@ CELERY_TASK_ACKS_LATE = True
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CACHES: dict[str, dict[str, Any]]
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, float]
 if WISHUB_REDIS_URL:
     CELERY_BROKER_URL = WISHUB_REDIS_URL
     CELERY_BROKER_CONNECTION_MAX_RETRIES = None
     CELERY_TASK_PUBLISH_RETRY = False
+    # Whoever queues a task has another way to get it done, and must not wait for Redis.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 2,
+    }
     CHANNEL_LAYERS = {
         "default": {
             "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
@@ -193,16 +211,30 @@ else:
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
     CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 
-UNFOLD = {"SITE_TITLE": "WisHub", "SITE_HEADER": "WisHub", "SITE_URL": "/"}
+UNFOLD = {
+    "SITE_TITLE": "WisHub",
+    "SITE_HEADER": "WisHub",
+    "SITE_URL": "/",
+    "STYLES": [f"{STATIC_URL}wishub/admin.css"],
+}
 
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "apps.core.logs.Text"}, "json": {"()": "apps.core.logs.JSON"}},
+    "handlers": {
+        "stderr": {
+            "class": "logging.StreamHandler",
+            "formatter": variables.WISHUB_LOG_FORMAT,
+            "level": variables.WISHUB_LOG_LEVEL.upper(),
+        }
+    },
+    # Below this, libraries log the addresses that they call, and a webhook's is a secret.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A caller's mistake is answered to the caller, and its path may hold a one-time link.
     "loggers": {
+        "apps": {"level": variables.WISHUB_LOG_LEVEL.upper()},
+        "wishub": {"level": variables.WISHUB_LOG_LEVEL.upper()},
+        # A caller's mistake is answered to the caller, and its path may hold a one-time link.
         "django": {"handlers": [], "level": "ERROR"},
         "django.security.DisallowedHost": {"level": "CRITICAL"},
     },

@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
 from apps.core import views
+from apps.monitoring.views import HealthView, PrometheusView
 
 api: list[URLPattern | URLResolver] = [
     path("", include("apps.backups.api")),
@@ -32,7 +33,7 @@ api: list[URLPattern | URLResolver] = [
     path("", include("apps.agents.api")),
     path("", include("apps.accounts.api")),
     path("", include("apps.audit.api")),
-    path("health", views.HealthView.as_view()),
+    path("health", HealthView.as_view()),
     path("schema", SpectacularAPIView.as_view()),
 ]
 
@@ -40,7 +41,8 @@ urlpatterns = [
     path("api/v1/", include(api)),
     re_path(r"^api(?:/|$)", views.unknown_route),
     # Load balancers look for it here.
-    path("health", views.HealthView.as_view(schema=None)),
+    path("health", HealthView.as_view(schema=None)),
+    path("metrics", PrometheusView.as_view()),
     # The admin's own form would be a way round the sign-in throttle.
     path("admin/login/", RedirectView.as_view(pattern_name="sign-in", query_string=True)),
     path("favicon.ico", RedirectView.as_view(url="/static/wishub/logo.svg")),

@@ -1,5 +1,6 @@
 """Every setting, declared once. `python -m tests.support.settings_page` rewrites their docs."""
 
+from apps.accounts.variables import GroupMap, Issuer
 from apps.configuration import kinds
 from apps.configuration.kinds import noop as _
 from wishub import environment as env
@@ -63,6 +64,93 @@ WISHUB_SIGN_IN_FAILURES = env.number(
     about=_("Failed sign-ins a minute for each name. Each address gets five times as many."),
 )
 
+env.group(_("Operations"))
+WISHUB_TRUSTED_PROXIES = env.read(
+    "WISHUB_TRUSTED_PROXIES",
+    kinds.Networks(),
+    about=_("The proxies whose X-Forwarded-For and X-Forwarded-Proto are believed."),
+)
+WISHUB_HSTS_SECONDS = env.number(
+    "WISHUB_HSTS_SECONDS",
+    365 * 86400,
+    least=0,
+    about=_("How long browsers insist on https, if that is what the public address has."),
+)
+WISHUB_LOG_FORMAT = env.choice(
+    "WISHUB_LOG_FORMAT", "text", "json", about=_("The format of the log.")
+)
+WISHUB_LOG_LEVEL = env.choice(
+    "WISHUB_LOG_LEVEL",
+    "warning",
+    "info",
+    "error",
+    about=_("The least level that is logged. At info, each request gets a line."),
+)
+WISHUB_UNREADY_SECONDS = env.number(
+    "WISHUB_UNREADY_SECONDS",
+    0,
+    least=0,
+    most=3600,
+    about=_("How long a stopping server goes on serving while its readiness probe fails."),
+)
+WISHUB_DRAIN_SECONDS = env.number(
+    "WISHUB_DRAIN_SECONDS",
+    20,
+    most=3600,
+    about=_("How long a stopping server or worker waits for the work in hand."),
+)
+
+env.group(_("Signing in"))
+WISHUB_TWO_FACTOR = env.choice(
+    "WISHUB_TWO_FACTOR",
+    "optional",
+    "local",
+    "everyone",
+    about=_("Who must use two-factor sign-in: nobody, people with local accounts, or everyone."),
+)
+WISHUB_TOKEN_SECONDS = env.seconds(
+    "WISHUB_TOKEN_SECONDS", 900, about=_("The life of an access token.")
+)
+WISHUB_REFRESH_SECONDS = env.seconds(
+    "WISHUB_REFRESH_SECONDS", 86400, about=_("How long after the first token it can be refreshed.")
+)
+WISHUB_OIDC_ISSUER = env.read(
+    "WISHUB_OIDC_ISSUER",
+    Issuer(("https", "http")),
+    about=_("The OpenID Connect provider. Setting it turns single sign-on on."),
+)
+WISHUB_OIDC_CLIENT_ID = env.text("WISHUB_OIDC_CLIENT_ID", about=_("The hub's id at the provider."))
+WISHUB_OIDC_CLIENT_SECRET = env.text(
+    "WISHUB_OIDC_CLIENT_SECRET", secret=True, about=_("Its secret. Empty for a public client.")
+)
+WISHUB_OIDC_NAME = env.text("WISHUB_OIDC_NAME", about=_("The provider's name on the button."))
+WISHUB_OIDC_SCOPES = env.words(
+    "WISHUB_OIDC_SCOPES", "profile email", about=_("What to ask the provider for, beside openid.")
+)
+WISHUB_OIDC_GROUPS_CLAIM = env.text(
+    "WISHUB_OIDC_GROUPS_CLAIM",
+    "groups",
+    about=_("The claim that lists a person's groups. Dots lead into objects."),
+)
+WISHUB_OIDC_ROLES = env.read(
+    "WISHUB_OIDC_ROLES",
+    GroupMap(
+        '{"staff": "viewer", "sre": ["operator", "approver"], "it": "admin"}',
+        allowed=("viewer", "operator", "approver", "admin"),
+    ),
+    about=_("The roles that each of the provider's groups gives."),
+)
+WISHUB_OIDC_GROUPS = env.read(
+    "WISHUB_OIDC_GROUPS",
+    GroupMap('{"Finance Team": "finance"}'),
+    about=_("The hub's groups that each of the provider's groups gives."),
+)
+WISHUB_OIDC_SESSION_SECONDS = env.seconds(
+    "WISHUB_OIDC_SESSION_SECONDS", 43200, about=_("How long a single sign-on lasts.")
+)
+if WISHUB_OIDC_ISSUER and not (WISHUB_OIDC_CLIENT_ID and WISHUB_OIDC_ROLES):
+    env.refuse("WISHUB_OIDC_ISSUER needs WISHUB_OIDC_CLIENT_ID and WISHUB_OIDC_ROLES.")
+
 env.group(_("Approvals and runs"))
 WISHUB_OPEN_APPROVALS = env.number(
     "WISHUB_OPEN_APPROVALS",
@@ -80,7 +168,7 @@ WISHUB_HIGH_COST_USD = env.dollars(
 )
 WISHUB_ESCALATION_GROUP = env.read(
     "WISHUB_ESCALATION_GROUP",
-    kinds.Text(150),
+    kinds.Text(100),
     policy=True,
     domain="agent_type",
     about=_(
@@ -134,6 +222,16 @@ WISHUB_SMTP_URL = env.url(
 )
 WISHUB_EMAIL_FROM = env.text(
     "WISHUB_EMAIL_FROM", about=_("The sender of e-mail. Without it, wishub@ the public host.")
+)
+WISHUB_WEBHOOK_HOSTS = env.read(
+    "WISHUB_WEBHOOK_HOSTS",
+    kinds.Hosts(),
+    "*",
+    policy=True,
+    about=_(
+        "Where webhooks and chat messages may go. * is every public address. A private one "
+        "must be listed as an address or a network."
+    ),
 )
 
 env.group(_("Tasks and workflows"))
@@ -241,6 +339,16 @@ WISHUB_ROLLOUT_CALLS = env.number(
     policy=True,
     domain="unit",
     about=_("Calls at each stage of a rollout."),
+)
+
+env.group(_("Retention"))
+WISHUB_RETENTION_DAYS = env.number(
+    "WISHUB_RETENTION_DAYS", 0, least=0, most=36_500, policy=True,
+    about=_("The payloads of finished work are erased after this many days. 0 keeps them."),
+)
+WISHUB_HISTORY_DAYS = env.number(
+    "WISHUB_HISTORY_DAYS", 90, least=30, most=36_500, policy=True,
+    about=_("Days to keep finished deliveries, single calls of units and spare trust readings."),
 )
 
 env.group(_("Cache"))

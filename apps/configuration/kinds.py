@@ -96,6 +96,16 @@ class Hosts(Words):
         return entries
 
 
+class Networks(Words):
+    rule = _("list addresses or networks, like 127.0.0.1 10.2.0.0/16")
+
+    def parse(self, text: str) -> list[str]:
+        entries = super().parse(text)
+        for entry in entries:
+            ip_network(entry, strict=False)
+        return entries
+
+
 @dataclass
 class Number(Kind[int]):
     least: int

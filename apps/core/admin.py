@@ -57,6 +57,6 @@ def json_display(field: str) -> Any:
     @admin.display(description=field.replace("_", " "))
     def show(self: Any, row: Any) -> str:
         text = json.dumps(getattr(row, field), indent=2, ensure_ascii=False)
-        return format_html('<pre style="white-space: pre-wrap">{}</pre>', text)
+        return format_html('<pre class="json">{}</pre>', text)
 
     return show

@@ -3,18 +3,31 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from django.core.cache import cache
 from django.db import InterfaceError, OperationalError, close_old_connections
 from django.db.models import QuerySet
+from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
+
+from apps.core import draining, outages
 
 logger = logging.getLogger(__name__)
 
 Sweep = Callable[[], object]
 
-_HEARTBEAT = "sweeps:heartbeat"
+
+@dataclass
+class Progress:
+    # When this process last finished a round, or began its first. None if it does not sweep.
+    swept_at: datetime | None = None
+    # The sweeps whose latest try failed.
+    failing: frozenset[str] = frozenset()
+
+
+progress = Progress()
 _sweeps: dict[Sweep, float] = {}
 
 
@@ -34,26 +47,33 @@ def register_task(task: Any, *, every: float) -> None:
     register(enqueue, every=every)
 
 
-def run_forever() -> None:
+def run_until_stopped() -> None:
     due = dict.fromkeys(_sweeps, 0.0)
-    while True:
+    while not draining.begun.is_set():
         for sweep, every in _sweeps.items():
-            if (now := time.monotonic()) >= due[sweep]:
+            if (now := time.monotonic()) >= due[sweep] and not draining.begun.is_set():
                 due[sweep] = now + every
-                attempt(sweep)
-        cache.set(_HEARTBEAT, True, timeout=15)
+                name = {f"{sweep.__module__}.{getattr(sweep, '__name__', type(sweep).__name__)}"}
+                went_well = attempt(sweep)
+                progress.failing = progress.failing - name if went_well else progress.failing | name
+        progress.swept_at = timezone.now()
         time.sleep(0.5)
 
 
-def attempt(sweep: Sweep) -> None:
-    """A failure is logged and no more: the next round finds the same work."""
+def attempt(sweep: Sweep) -> bool:
+    """Whether it went well. A failure is only logged: the next round finds the same work."""
     try:
-        close_old_connections()
-        sweep()
+        with draining.working():
+            close_old_connections()
+            sweep()
     except (OperationalError, InterfaceError) as error:
         logger.warning("The database is unavailable: %s", error)
+        outages.note(error)
     except Exception:
         logger.exception("A sweep failed")
+    else:
+        return True
+    return False
 
 
 def each(due: QuerySet[Any], handle: Callable[[Any], object]) -> None:
@@ -65,7 +85,3 @@ def each(due: QuerySet[Any], handle: Callable[[Any], object]) -> None:
             raise
         except Exception:
             logger.exception("A sweep failed on %s %s", due.model.__name__, pk)
-
-
-def are_running() -> bool:
-    return bool(cache.get(_HEARTBEAT))

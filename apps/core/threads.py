@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-from apps.core import sweeps
+from apps.core import draining, sweeps
 
 
 def start(name: str, work: Callable[[], object]) -> threading.Thread:
@@ -22,17 +22,29 @@ def start(name: str, work: Callable[[], object]) -> threading.Thread:
 
 
 @contextmanager
-def beating(beat: Callable[[], object], *, every: float) -> Iterator[None]:
-    """Call `beat` now and then while the block runs, and never after it."""
+def beating(
+    beat: Callable[[], object], *, every: float, hand_back: draining.HandBack | None = None
+) -> Iterator[None]:
+    """Call `beat` now and then while the block runs, and never after it.
+
+    `hand_back` frees the work for another process, if this one must stop before the block ends.
+    """
     over = threading.Event()
 
     def keep_beating() -> None:
         while not over.wait(every):
             sweeps.attempt(beat)
 
+    def give_up() -> None:
+        over.set()
+        thread.join()
+        if hand_back:
+            hand_back()
+
     thread = start("heartbeat", keep_beating)
     try:
-        yield
+        with draining.working(give_up):
+            yield
     finally:
         over.set()
         thread.join()

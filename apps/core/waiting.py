@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from django.http import StreamingHttpResponse
 
-from apps.core import pool, sweeps
+from apps.core import draining, pool, sweeps, visits
 from apps.core.bus import bus
 
 T = TypeVar("T")
@@ -70,8 +70,13 @@ async def settle(attempt: Callable[[], tuple[T, Hold | None]]) -> T:
             result, hold = await pool.run(turn)
             if hold is None or (left := started + hold.seconds - time.monotonic()) <= 0:
                 return result
-            with bus.listen(hold.topics, since=mark) as listener:
+            if draining.begun.is_set():
+                return result
+            paused = time.monotonic()
+            with bus.listen((*hold.topics, draining.TOPIC), since=mark) as listener:
                 await listener.wait(left)
+            if visit := visits.current.get():
+                visit.held += time.monotonic() - paused
     finally:
         if hold and (given_up := hold.given_up):
             # Shielded, since this may itself be the cancelling of the request.

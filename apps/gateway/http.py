@@ -14,12 +14,12 @@ from typing import IO, Any
 
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 
-from apps.core import limits, pool, waiting
+from apps.core import draining, limits, outages, pool, visits, waiting
 from apps.core.bus import bus
 from apps.core.errors import Invalid
-from apps.core.failures import error_response
+from apps.core.failures import error_response, explain
 
 Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
@@ -34,6 +34,14 @@ class HTTPHandler(BaseHandler):
         self._refreshes = asyncio.Semaphore(1)
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        try:
+            await self._read_and_attend(scope, receive, send)
+        except OSError as error:
+            if not outages.is_disk_full(error):
+                raise
+            await send_response(error_response(explain(error)), send)
+
+    async def _read_and_attend(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         limit = limits.body_bytes(scope["path"])
         # An upload goes to disk, since nobody has checked its sender's key yet.
         with io.BytesIO() if limit == limits.BODY_BYTES else tempfile.TemporaryFile() as body:
@@ -45,6 +53,7 @@ class HTTPHandler(BaseHandler):
                 if body.tell() > limit:
                     return await send_response(error_response(limits.body_too_large(limit)), send)
                 if not message.get("more_body"):
+                    body.flush()
                     return await self._attend(scope, body, receive, send)
 
     async def _attend(
@@ -80,7 +89,21 @@ class HTTPHandler(BaseHandler):
         # A chunked body has no length, and without one it would be read as empty.
         request.META["CONTENT_LENGTH"] = str(length)
         response = self.get_response(request)
+        if visit := visits.current.get():
+            _describe(visit, request)
         return response, getattr(response, "hold", None)
+
+
+def _describe(visit: visits.Visit, request: HttpRequest) -> None:
+    if (match := request.resolver_match) and not match.route.startswith("^"):
+        visit.route = "/admin/" if match.app_name == "admin" else f"/{match.route}"
+    elif request.path.startswith("/static/"):
+        visit.route = "/static/"
+    # Only what the request has already found out: asking for its user would cost a query.
+    if caller := getattr(request, "auth", None):
+        visit.caller = f"{caller.type}:{caller.name}"
+    elif name := getattr(getattr(request, "_cached_user", None), "username", ""):
+        visit.caller = f"person:{name}"
 
 
 async def send_response(response: HttpResponseBase, send: Send) -> None:
@@ -109,10 +132,12 @@ async def _send_feed(feed: waiting.Feed, send: Send) -> None:
     while True:
         mark = bus.mark
         chunk, hold = await pool.run(feed.read)
+        if draining.begun.is_set():
+            hold = None
         await send({"type": "http.response.body", "body": chunk, "more_body": hold is not None})
         if hold is None:
             return
-        with bus.listen(hold.topics, since=mark) as listener:
+        with bus.listen((*hold.topics, draining.TOPIC), since=mark) as listener:
             await listener.wait(hold.seconds)
 
 

@@ -55,6 +55,9 @@ def from_our_page(headers: dict[str, str]) -> bool:
     origin, host = headers.get("origin", ""), headers.get("host", "")
     if origin and origin == settings.WISHUB_PUBLIC_URL:
         return True
+    if settings.WISHUB_PUBLIC_URL.startswith("https:") and not origin.startswith("https:"):
+        # Whoever is on the network can serve a page under the hub's name without TLS.
+        return False
     try:
         same_host = urlsplit(origin).netloc == host
     except ValueError:

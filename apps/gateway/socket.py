@@ -1,6 +1,8 @@
 """The websocket at /ws/v1."""
 
 import asyncio
+import logging
+import time
 import uuid
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -12,7 +14,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.utils import timezone
 from rest_framework import serializers
 
-from apps.core import limits, payloads, pool, waiting
+from apps.core import draining, limits, payloads, pool, visits, waiting
 from apps.core.access import Caller
 from apps.core.bus import bus
 from apps.core.errors import Invalid, NotAuthenticated, TooMany, Unavailable
@@ -20,8 +22,13 @@ from apps.core.failures import explain
 from apps.core.serializers import Anything, Choice, Count, Input, parse
 from apps.gateway import streams, topics
 from apps.gateway.identity import Credentials
+from apps.monitoring import meters
+
+logger = logging.getLogger("wishub.requests")
 
 REVOKED = 4401
+CONNECT_AGAIN = 4503
+_OWN_TOPICS = ("subscribe", "unsubscribe", "ping")
 _MAX_OPEN = 2000
 _RECHECK_SECONDS = 60.0
 
@@ -49,7 +56,8 @@ class Socket(AsyncWebsocketConsumer):
         self._tasks: set[asyncio.Task[None]] = set()
         self._streams: dict[str, asyncio.Task[None]] = {}
         try:
-            await super().__call__(scope, receive, send)
+            with meters.sockets.track_inprogress():
+                await super().__call__(scope, receive, send)
         finally:
             self._cancel_all()
 
@@ -65,6 +73,13 @@ class Socket(AsyncWebsocketConsumer):
         except NotAuthenticated:
             await self.close()
             return
+        except Exception as error:
+            if not isinstance(explain(error), Unavailable):
+                raise
+            # A refused handshake is a 403, which would say that the key is bad.
+            await self.accept()
+            await self.close(code=CONNECT_AGAIN)
+            return
         await self.accept()
         self._spawn(self._guard(mark))
 
@@ -73,8 +88,11 @@ class Socket(AsyncWebsocketConsumer):
         raise StopConsumer
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if not hasattr(self, "caller"):
+            return
         raw = text_data.encode() if text_data is not None else bytes_data or b""
         message: Any = None
+        visits.begin().caller = f"{self.caller.type}:{self.caller.name}"
         try:
             if len(raw) > limits.BODY_BYTES:
                 raise limits.body_too_large()
@@ -83,6 +101,8 @@ class Socket(AsyncWebsocketConsumer):
             if not isinstance(request["payload"], dict):
                 raise Invalid("payload: It must be an object.")
             limits.requests.count(self.caller.key_id or self.caller.name)
+            if draining.begun.is_set():
+                raise draining.refusal()
             if len(self._tasks) > _MAX_OPEN:
                 raise TooMany(f"A socket may have {_MAX_OPEN} requests and streams open.")
         except Exception as error:
@@ -103,7 +123,11 @@ class Socket(AsyncWebsocketConsumer):
             elif topic == "ping":
                 await self._reply(request, "response", {})
             else:
+                started = time.monotonic()
                 data = await waiting.settle(lambda: topics.perform(topic, self.caller, payload))
+                if visit := visits.current.get():
+                    seconds = time.monotonic() - started - visit.held
+                    meters.socket_seconds.labels(topic).observe(seconds)
                 await self._reply(request, "response", data)
         except Exception as error:
             await self._fail(request, error)
@@ -122,8 +146,8 @@ class Socket(AsyncWebsocketConsumer):
     async def _guard(self, mark: int) -> None:
         """Close the socket when its key or session stops being valid, and follow role changes."""
         about = [f"key/{self.caller.key_id}", f"{self.caller.type}/{self.caller.name}"]
-        with bus.listen(about, since=mark) as listener:
-            while True:
+        with bus.listen([*about, draining.TOPIC], since=mark) as listener:
+            while not draining.begun.is_set():
                 seconds = _RECHECK_SECONDS
                 if self.caller.expires_at:
                     left = (self.caller.expires_at - timezone.now()).total_seconds()
@@ -134,9 +158,14 @@ class Socket(AsyncWebsocketConsumer):
                 except Exception as error:
                     # If the database cannot say, the client connects again once it can.
                     unsure = isinstance(explain(error), Unavailable)
-                    await self.close(code=4503 if unsure else REVOKED)
+                    await self.close(code=CONNECT_AGAIN if unsure else REVOKED)
                     self._cancel_all()
                     return
+        # Streams never end, but each request gets its answer first.
+        while requests := self._tasks - {asyncio.current_task(), *self._streams.values()}:
+            await asyncio.wait(requests, timeout=0.1)
+        await self.close(code=CONNECT_AGAIN)
+        self._cancel_all()
 
     async def _fail(self, request: dict[str, Any], exception: Exception) -> None:
         error = explain(exception)
@@ -150,6 +179,8 @@ class Socket(AsyncWebsocketConsumer):
             "payload": payload,
             "timestamp": timezone.now().isoformat(),
         }
+        if kind != "notification":
+            _count(request.get("topic"), payload["status"] if kind == "error" else 200)
         # The client may have left before word of it has reached this consumer.
         with suppress(Disconnected):
             await self.send(text_data=payloads.dumps(message))
@@ -166,3 +197,12 @@ class Socket(AsyncWebsocketConsumer):
     def _cancel_all(self) -> None:
         while self._tasks:
             self._tasks.pop().cancel()
+
+
+def _count(topic: object, status: int) -> None:
+    if not (isinstance(topic, str) and (topic in _OWN_TOPICS or topics.exists(topic))):
+        topic = "unknown"
+    meters.socket_requests.labels(topic, status).inc()
+    if topic != "ping" and logger.isEnabledFor(logging.INFO) and (visit := visits.current.get()):
+        facts = {"topic": topic, "status": status, "caller": visit.caller}
+        logger.info("Socket request", extra={"facts": facts})

@@ -22,6 +22,10 @@ def _routes() -> dict[str, tuple[URLPattern, Operation]]:
     }
 
 
+def exists(topic: str) -> bool:
+    return topic in _routes()
+
+
 def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, Hold | None]:
     """The payload is the route's body, with the ids of its path and its query beside it."""
     if topic not in _routes():

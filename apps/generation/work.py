@@ -35,7 +35,11 @@ def draft(generation_id: UUID) -> None:
     if (generation := _take(generation_id)) is None:
         return
     error = ""
-    with threads.beating(lambda: _renew(generation_id), every=settings.WISHUB_LEASE_SECONDS / 3):
+    with threads.beating(
+        lambda: _renew(generation_id),
+        every=settings.WISHUB_LEASE_SECONDS / 3,
+        hand_back=lambda: _hand_back(generation_id),
+    ):
         try:
             if version := _save(generation, drafting.document_for(generation)):
                 verification.try_now(version)
@@ -79,6 +83,13 @@ def _take(generation_id: UUID) -> Generation | None:
 def _renew(generation_id: UUID) -> None:
     running = Generation.objects.filter(pk=generation_id, status=Status.RUNNING)
     running.update(held_until=_lease_end())
+
+
+def _hand_back(generation_id: UUID) -> None:
+    with _if_running(generation_id) as running:
+        if running:
+            status = Status.RUNNING if running.version_id else Status.PENDING
+            db.change(running, status=status, held_until=None)
 
 
 def _lease_end() -> datetime:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.conf import settings
 
-from apps.core import payloads
+from apps.core import draining, payloads
 from apps.core.errors import Conflict
 from apps.inference import chat
 from apps.runner import built_in, method, thinking, toolbox, turns, wording
@@ -65,7 +65,8 @@ class _Loop:
     def _work_or_fail(self) -> None:
         try:
             while self._advance():
-                pass
+                if draining.begun.is_set():
+                    raise Wait
         except GiveUp as cause:
             with self.turn.saving():
                 self._report_timings()

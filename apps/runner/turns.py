@@ -16,7 +16,7 @@ from django.conf import settings
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from apps.core import db, relay, threads
+from apps.core import db, draining, relay, threads
 from apps.core.access import SYSTEM
 from apps.runner.hosting import CALLER, ID
 from apps.runner.models import Checkpoint
@@ -144,6 +144,9 @@ class Turn:
             attempts.park(**self.holding)
         # The last look came before the loop decided to wait, so nothing after it is missed.
         status = Status.WAITING if waits else Status.IDLE
+        if waits and draining.begun.is_set():
+            # It may have stopped only because this process does, so another goes on at once.
+            status = Status.DUE
         _mark(self._checkpoint, status, turn=None, seen_seq=self.run.last_seq)
 
     def _lock(self) -> None:

@@ -9,7 +9,7 @@ from celery import shared_task
 from django.db.models import QuerySet
 from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import threads
+from apps.core import draining, threads
 from apps.verification import work
 from apps.verification.models import Review, Status
 from apps.wisunits.models import ReviewLevel
@@ -30,7 +30,7 @@ def review(level: str) -> None:
     def work_through() -> None:
         try:
             # An import may have left thousands, and a sweep comes only twice a second.
-            while following := _waiting(level).first():
+            while not draining.begun.is_set() and (following := _waiting(level).first()):
                 work.carry_out(following)
         finally:
             _threads[level].release()

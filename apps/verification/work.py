@@ -27,7 +27,11 @@ _TRIES = 3
 def carry_out(review_id: UUID) -> None:
     """Nothing happens if another worker has taken it."""
     if review := _take(review_id):
-        with threads.beating(lambda: _renew(review), every=settings.WISHUB_LEASE_SECONDS / 3):
+        with threads.beating(
+            lambda: _renew(review),
+            every=settings.WISHUB_LEASE_SECONDS / 3,
+            hand_back=lambda: _hand_back(review),
+        ):
             _work(review, None)
 
 
@@ -78,6 +82,12 @@ def _take(review_id: UUID) -> Review | None:
 def _renew(review: Review) -> None:
     held = Review.objects.filter(pk=review.pk, tries=review.tries, held_until__isnull=False)
     held.update(held_until=_lease_end())
+
+
+@db.atomic()
+def _hand_back(review: Review) -> None:
+    held = Review.objects.filter(pk=review.pk, tries=review.tries, held_until__isnull=False)
+    held.update(status=Status.PENDING, held_until=None, tries=review.tries - 1)
 
 
 def _lease_end() -> datetime:

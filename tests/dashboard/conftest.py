@@ -6,15 +6,19 @@ from tests.support.hub import PASSWORD
 
 expect.set_options(timeout=30_000)
 
+BREACH = "Content Security Policy"
+
 
 @pytest.fixture
 def page():
-    """A page in real Chromium. A script error fails the test."""
+    """A page in real Chromium. A script error or a breach of the content policy fails the test."""
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=parts.CHROMIUM, args=quiet)
         page, errors = browser.new_page(viewport={"width": 1360, "height": 900}), []
         page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda said: BREACH in said.text and errors.append(said.text))
+        page.errors = errors
         yield page
         browser.close()
     assert errors == []

@@ -59,5 +59,4 @@ def worker(concurrency: int) -> None:
             raise click.ClickException(
                 "A worker needs WISHUB_REDIS_URL. Without it, `wishub serve` does this work itself."
             )
-        click.echo("WisHub's worker is running")
-        background.work(concurrency)
+        background.work(concurrency, when_ready=lambda: click.echo("WisHub's worker is running"))

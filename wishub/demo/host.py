@@ -44,7 +44,7 @@ class Player:
         self.agent_id, self.folder = agent_id, (settings.WISHUB_DATA_DIR / folder).resolve()
         self._script, self._url = script, url
         self._processes: list[subprocess.Popen[bytes]] = []
-        atexit.register(self._kill)
+        atexit.register(self.kill)
 
     def connect(self, person: Caller, name: str, level: Level, kind: str = "python") -> None:
         """Do what an operator does on the connect screen."""
@@ -79,7 +79,7 @@ class Player:
         )
 
     def end(self) -> None:
-        self._kill()
+        self.kill()
         with db.atomic():
             for run in db.locked(Run.objects.filter(agent=self.agent_id, status__in=OPEN)):
                 # Starting over is no fault of the agent's, so it leaves its trust alone.
@@ -87,7 +87,7 @@ class Player:
                     run, RunStatus.STOPPED, SYSTEM, "The demo started again.", counts=False
                 )
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
         for process in self._processes:
             process.kill()
             process.wait()
@@ -114,6 +114,10 @@ class Launcher:
         scratch.fill(self._surveyors[0].folder)
         for player in self._surveyors:
             player.start("--attached")
+
+    def stop(self) -> None:
+        for player in self._tidier, self._archivist, self._clerk, *self._surveyors:
+            player.kill()
 
     def start(self, scene: str) -> None:
         cast = dict.fromkeys(_FILING, self._archivist) | dict.fromkeys(_REFUNDING, self._clerk)
@@ -150,7 +154,7 @@ def serve(port: int | None, *, announce: Callable[[str], object]) -> None:
         announce(f'Two workers wait for a task. Try "{surveyor.EXAMPLE}" on the Tasks page.')
         announce("Press Ctrl-C to stop.")
 
-    server.serve(listener, when_ready=ready)
+    server.serve(listener, when_ready=ready, when_stopping=launcher.stop)
 
 
 def _prepare(person: Caller) -> None:

@@ -15,7 +15,7 @@ from apps import safety
 from apps.agents.arguments import Kind, declared
 from apps.agents.models import Level, Tool
 from apps.core.access import Role
-from apps.dashboard import arguments, cards, evolving, standings
+from apps.dashboard import arguments, cards, charts, evolving, standings
 from apps.policy import reasons
 from apps.runs.models import Phase
 from apps.scheduling import evidence
@@ -139,6 +139,11 @@ def evidence_problem(code: str) -> str:
 @register.simple_tag
 def phases() -> list[tuple[str, Any]]:
     return list(Phase.choices)
+
+
+@register.filter
+def figure(value: float) -> str:
+    return ("-" if value < 0 else "") + charts.figure(abs(value))
 
 
 @register.filter

@@ -9,11 +9,13 @@ from django.utils.translation import gettext as _
 from apps.agents import selectors, services, tools
 from apps.agents.models import Level
 from apps.agents.serializers import AgentChange, AuthoriseInput
+from apps.core import scopes
 from apps.core.access import Caller, Role
 from apps.core.serializers import parse
 from apps.dashboard import standings
 from apps.dashboard.pages import done, filled, lines, page, paged, render, stay
-from apps.dashboard.views.people import key_options
+from apps.dashboard.views.people import key_options, rotation_options
+from apps.monitoring import agent_metrics
 from apps.runs import selectors as runs
 from apps.trust import services as trust
 from apps.trust.serializers import LevelInput
@@ -42,8 +44,10 @@ def agent(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBa
         agent=found,
         tools=found.tools.all(),
         keys=selectors.keys_of(caller, agent_id) if caller.has(Role.OPERATOR) else [],
+        scopes=scopes.ALL,
         runs=runs.listed(caller, agent=found)[:5],
         levels=Level.choices,
+        metrics=agent_metrics.series_of(caller, agent_id),
         trust=standings.describe(found, request.GET.get("standing", "")),
     )
 
@@ -80,6 +84,15 @@ def revoke_key(
 ) -> HttpResponseBase:
     services.revoke_key(actor=caller, agent_id=agent_id, key_id=key_id)
     return stay(request, reverse("agent", args=[agent_id]))
+
+
+@page(Role.OPERATOR, methods="POST")
+def rotate_key(
+    request: HttpRequest, caller: Caller, agent_id: str, key_id: UUID
+) -> HttpResponseBase:
+    options = rotation_options(request)
+    secret = services.rotate_key(actor=caller, agent_id=agent_id, key_id=key_id, **options)[1]
+    return render(request, caller, "people/_new_key.html", secret=secret)
 
 
 def changes_in(request: HttpRequest) -> dict[str, Any]:

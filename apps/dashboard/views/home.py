@@ -9,11 +9,11 @@ from apps.agents import selectors as agents
 from apps.approvals import eligibility
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Status
-from apps.core import sweeps
 from apps.core.access import Caller, Role
 from apps.core.errors import NotFound
 from apps.dashboard import cards, demo
 from apps.dashboard.pages import done, page, render
+from apps.monitoring import processes
 from apps.runs import selectors as runs
 from apps.runs.models import OPEN, ActionStatus, RunStatus
 from apps.trust.models import LevelChange, Outcome
@@ -42,7 +42,7 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         caller,
         "home/home.html",
         has_agents=agents.agents(caller).exists(),
-        sweeping=sweeps.are_running(),
+        sweeping=processes.are_sweeping(),
         waiting=cards.grouped(approvals.most_pressing(eligibility.waiting_for(caller))[:100])[:4],
         running=running[:_SHOWN],
         running_count=running.count(),

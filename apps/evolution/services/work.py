@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from apps.configuration import in_force
 from apps.core import db, relay, sweeps, threads
 from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Conflict, HubError
@@ -38,7 +39,11 @@ def has_work(evolution: Evolution) -> bool:
 def advance(evolution_id: UUID) -> None:
     """Do all that is due, unless another worker has it."""
     if _take(evolution_id):
-        with threads.beating(lambda: _renew(evolution_id), every=settings.WISHUB_LEASE_SECONDS / 3):
+        with threads.beating(
+            lambda: _renew(evolution_id),
+            every=settings.WISHUB_LEASE_SECONDS / 3,
+            hand_back=lambda: _let_go(evolution_id),
+        ):
             _work(evolution_id, None)
 
 
@@ -66,8 +71,12 @@ def _open() -> QuerySet[Evolution]:
 
 
 def _with_work() -> QuerySet[Evolution]:
-    tries = settings.WISHUB_EVOLUTION_TRIES if chat.is_set() else 0
-    awaiting = Q(is_measured=False) | Q(model_tries__lt=tries)
+    awaiting = Q(is_measured=False)
+    if chat.is_set():
+        own = in_force.by_domain("evolution_tries")
+        awaiting |= Q(model_tries__lt=settings.WISHUB_EVOLUTION_TRIES) & ~Q(unit__domain__in=own)
+        for domain, tries in own.items():
+            awaiting |= Q(model_tries__lt=tries, unit__domain=domain)
     return _open().filter(
         (Q(stage=Stage.AWAITING_CANDIDATE) & awaiting)
         | Q(stage=Stage.VERIFYING, candidate__rows__isnull=True)
@@ -104,9 +113,13 @@ def _work(evolution_id: UUID, deadline: float | None) -> None:
     except Exception:
         logger.exception("Evolution %s failed", evolution_id)
         _fail(evolution_id, "The hub failed. Its log has the cause.", *_PROPOSED_IN)
-    with db.atomic():
-        Evolution.objects.filter(pk=evolution_id).update(held_until=None)
-        relay.stir("evolution", f"evolution/{evolution_id}")
+    _let_go(evolution_id)
+
+
+@db.atomic()
+def _let_go(evolution_id: UUID) -> None:
+    Evolution.objects.filter(pk=evolution_id).update(held_until=None)
+    relay.stir("evolution", f"evolution/{evolution_id}")
 
 
 def _step(bench: trials.Bench) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from apps.core import access, limits, payloads, pool
+from apps.core import access, limits, payloads, pool, visits
 from apps.core.errors import Forbidden, HubError, Invalid
 from apps.core.failures import error_response, explain
 from apps.gateway import identity
@@ -26,8 +26,11 @@ class Endpoint:
         self._ready: asyncio.Future[Any]
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        visit = visits.current.get() or visits.begin()
+        visit.route = "/mcp"
         try:
             caller = await _admit(identity.headers_of(scope))
+            visit.caller = f"{caller.type}:{caller.name}"
             manager = await self._manager()
         except Exception as error:
             await send_response(_refusal(explain(error)), send)
