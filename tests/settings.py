@@ -20,6 +20,8 @@ for _name in [n for n in os.environ if n.startswith("WISHUB_") and "_TEST_" not 
 os.environ["WISHUB_DATA_DIR"] = _scratch
 # The extra is installed, and no test should download a model unless it asks for one.
 os.environ["WISHUB_EMBEDDINGS_MODEL"] = "off"
+# Messages go to the tests' own listeners, and nowhere else.
+os.environ["WISHUB_WEBHOOK_HOSTS"] = "127.0.0.1"
 if parts.PRODUCTION:
     os.environ["WISHUB_DATABASE_URL"] = parts.POSTGRES
 

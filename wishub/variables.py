@@ -343,11 +343,19 @@ WISHUB_ROLLOUT_CALLS = env.number(
 
 env.group(_("Retention"))
 WISHUB_RETENTION_DAYS = env.number(
-    "WISHUB_RETENTION_DAYS", 0, least=0, most=36_500, policy=True,
+    "WISHUB_RETENTION_DAYS",
+    0,
+    least=0,
+    most=36_500,
+    policy=True,
     about=_("The payloads of finished work are erased after this many days. 0 keeps them."),
 )
 WISHUB_HISTORY_DAYS = env.number(
-    "WISHUB_HISTORY_DAYS", 90, least=30, most=36_500, policy=True,
+    "WISHUB_HISTORY_DAYS",
+    90,
+    least=30,
+    most=36_500,
+    policy=True,
     about=_("Days to keep finished deliveries, single calls of units and spare trust readings."),
 )
 

@@ -1,12 +1,17 @@
+from typing import Any
+
 from django.db.models import QuerySet
 
 from apps.agents.models import Agent, AgentKey, Tool
+from apps.configuration import in_force
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.rows import Lookup
 
 _AGENT = Lookup(Agent, "id = %s")
 _TOOL = Lookup(Tool, "agent_id = %s AND name = %s")
+# An agent's type never changes, and the gate has read the agent before it needs a setting.
+_types: dict[str, str] = {}
 
 
 def agents(reader: Caller) -> QuerySet[Agent]:
@@ -31,7 +36,16 @@ def tool(agent_id: str, name: str) -> Tool | None:
 
 def by_id(agent_id: str) -> Agent:
     """For an id that a stored row holds, on behalf of no reader."""
-    return _AGENT.all(agent_id)[0]
+    found = _AGENT.all(agent_id)[0]
+    _types[agent_id] = found.type
+    return found
+
+
+def setting_for(agent_id: str | None, key: str) -> Any:
+    """A policy setting as it holds for this agent's type."""
+    if not agent_id:
+        return in_force.value(key)
+    return in_force.value(key, lambda: _types.get(agent_id) or by_id(agent_id).type)
 
 
 def keys_of(reader: Caller, agent_id: str) -> QuerySet[AgentKey]:

@@ -5,10 +5,10 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps.agents.selectors import setting_for
 from apps.approvals import eligibility, handlers, selectors, services
 from apps.approvals.models import Approval, Priority, Status
 from apps.core import db, sweeps
@@ -139,7 +139,7 @@ def _enforce_deadline(approval: Approval, subject: Any) -> None:
     if not approval.is_pending or approval.deadline > now:
         return
     if approval.priority == Priority.URGENT and not approval.escalated:
-        seconds = settings.WISHUB_DEADLINE_SECONDS[Priority.URGENT]
+        seconds = setting_for(approval.agent_id, "deadline_urgent_seconds")
         db.change(approval, escalated=True, deadline=now + timedelta(seconds=seconds))
         services.ask("escalated", approval, SYSTEM)
     else:

@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.utils import timezone
 
+from apps.agents.selectors import setting_for
 from apps.approvals import hooks, selectors
 from apps.approvals.handlers import Terms
 from apps.approvals.models import Approval, Priority, Status
@@ -19,7 +19,7 @@ from apps.safety import storage
 
 
 def check_room(agent_id: str, *, also_waiting: int = 0) -> None:
-    limit = settings.WISHUB_OPEN_APPROVALS
+    limit = setting_for(agent_id, "open_approvals")
     if selectors.pending(agent_id=agent_id).count() + also_waiting >= limit:
         raise TooMany(
             f"An agent may have {limit} open approvals at most.",
@@ -39,7 +39,7 @@ def open_request(
     priority: str = Priority.NORMAL,
     timeout_seconds: float | None = None,
 ) -> Approval:
-    seconds = settings.WISHUB_DEADLINE_SECONDS[priority]
+    seconds = setting_for(agent_id, f"deadline_{priority}_seconds")
     approval = Approval(
         kind=kind,
         subject_id=str(subject_id),
@@ -47,7 +47,7 @@ def open_request(
         run_id=run_id,
         priority=priority,
         deadline=timezone.now() + timedelta(seconds=min(seconds, timeout_seconds or seconds)),
-        **_fields(terms),
+        **_fields(terms, agent_id),
     )
     approval.enter(0)
     rows.insert(approval)
@@ -58,7 +58,7 @@ def open_request(
 def revise(approval: Approval, terms: Terms, *, actor: Caller) -> None:
     """Change what is asked. An answer to the earlier revision no longer counts."""
     approval.votes.all().delete()
-    db.change(approval, revision=approval.revision + 1, **_fields(terms))
+    db.change(approval, revision=approval.revision + 1, **_fields(terms, approval.agent_id))
     enter_stage(approval, 0)
     ask("revised", approval, actor, audience=approval.audience, stages=approval.stages)
 
@@ -127,8 +127,8 @@ def record(kind: str, approval: Approval, actor: Caller, **data: Any) -> None:
     )
 
 
-def _fields(terms: Terms) -> dict[str, Any]:
+def _fields(terms: Terms, agent_id: str | None) -> dict[str, Any]:
     return asdict(terms) | {
         "title": payloads.shorten(terms.title, 300),
-        "escalation_group": terms.escalation_group or settings.WISHUB_ESCALATION_GROUP,
+        "escalation_group": terms.escalation_group or setting_for(agent_id, "escalation_group"),
     }

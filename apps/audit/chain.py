@@ -1,6 +1,5 @@
 """The hash chain: sealing new events into it, and checking it."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ from django.db import connection
 from django.db.models import Max, TextField
 from django.db.models.functions import Cast
 
+from apps.audit import erasing
 from apps.audit.models import ChainHead, Event
 from apps.core import db, payloads
 
@@ -24,6 +24,7 @@ class Verification:
     unsealed: int
     broken_at: int | None = None
     problem: str = ""
+    erased: int = 0
 
     @property
     def ok(self) -> bool:
@@ -43,7 +44,7 @@ def seal() -> None:
                 head.hash = _link(head.hash, head.position, event)
                 rows.append((head.position, head.hash, event.pk))
             with connection.cursor() as cursor:
-                # The model refuses updates; this is the only one that the log ever gets.
+                # The model refuses updates; the log gets only this one and an erasure's.
                 sql = "UPDATE audit_event SET position = %s, hash = %s WHERE id = %s"
                 cursor.executemany(sql, rows)
             head.save()
@@ -57,22 +58,29 @@ def verify(*, anchor: str = "") -> Verification:
     head = ChainHead.objects.filter(pk=1).first() or ChainHead()
     unsealed = Event.objects.filter(position=None).count()
     anchor_position = int(anchor.partition(":")[0] or 0)
-    reached = ChainHead()
+    reached, erased = ChainHead(), 0
 
     def result(broken_at: int | None = None, problem: str = "") -> Verification:
-        return Verification(reached.position, str(reached), unsealed, broken_at, problem)
+        return Verification(reached.position, str(reached), unsealed, broken_at, problem, erased)
 
     while reached.position < head.position:
         batch = Event.objects.filter(position__gt=reached.position, position__lte=head.position)
         events = list(_with_stored_data(batch.order_by("position"))[:_BATCH])
         if not events:
             break
+        vouched = erasing.vouched_for(list({event.erased_by for event in events} - {None}))
         for event in events:
             position = reached.position + 1
             if event.position != position:
                 return result(position, f"Entry {position} is missing.")
             if event.hash != _link(reached.hash, position, event):
                 return result(position, f"Entry {position} ({event.kind}) was altered.")
+            if event.data_sha256:
+                left = erasing.fingerprint(event, event.data_sha256, event.stored_data)
+                if left not in vouched.get(event.erased_by, ()):
+                    problem = "was blanked or altered, and no erasure by this hub covers it."
+                    return result(position, f"Entry {position} ({event.kind}) {problem}")
+                erased += 1
             reached.position, reached.hash = position, event.hash
             if position == anchor_position and str(reached) != anchor:
                 return result(position, f"The log up to entry {position} was rewritten.")
@@ -98,10 +106,6 @@ def _link(previous: str, position: int, event: Any) -> str:
         "created_at": event.created_at.strftime(TIME_FORMAT),
         "run_id": str(event.run_id) if event.run_id else None,
         "seq": event.seq,
-        "data": _sha256(event.stored_data),
+        "data": event.data_sha256 or erasing.sha256(event.stored_data),
     }
-    return _sha256(payloads.canonical(entry))
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+    return erasing.sha256(payloads.canonical(entry))

@@ -43,6 +43,7 @@ def _csv(events: QuerySet[Event]) -> Iterator[str]:
     yield "\ufeff" + _line(list(EventOutput().fields))
     for entry in _entries(events):
         entry["data"] = json.dumps(entry["data"], ensure_ascii=False)
+        entry.setdefault("data_sha256", "")
         yield _line(list(entry.values()))
 
 

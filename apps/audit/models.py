@@ -30,6 +30,10 @@ class Event(models.Model):
     # The sealer fills these in, shortly after the commit.
     position = models.PositiveBigIntegerField(null=True, blank=True, unique=True)
     hash = models.CharField(max_length=64, blank=True)
+    # Once its payload is erased: the digest of the data as it was, and the id of the event that
+    # vouches for what is left.
+    data_sha256 = models.CharField(max_length=64, blank=True, default="")
+    erased_by = models.PositiveBigIntegerField(null=True, blank=True)
 
     objects = AppendOnly.as_manager()
 
@@ -40,6 +44,12 @@ class Event(models.Model):
             models.Index(fields=["kind", "id"], name="event_kind"),
             models.Index(fields=["actor", "id"], name="event_actor"),
             models.Index(fields=["agent_id", "id"], name="event_agent"),
+            # A run's events are found by its id. The gate's, being the most, stay out of this one.
+            models.Index(
+                fields=["subject_id"],
+                condition=models.Q(subject_type="task") | models.Q(subject_type="workflow"),
+                name="event_subject",
+            ),
         ]
 
     def __str__(self) -> str:

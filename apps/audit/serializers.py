@@ -1,3 +1,5 @@
+from typing import Any
+
 from rest_framework import serializers
 
 from apps.audit.chain import TIME_FORMAT
@@ -34,6 +36,15 @@ class EventOutput(Output):
     seq = serializers.IntegerField(allow_null=True)
     data = Object()  # type: ignore[assignment]
     hash = serializers.CharField()
+    data_sha256 = serializers.CharField(
+        required=False, help_text="Only if its payload was erased: the digest of its former data."
+    )
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        entry = super().to_representation(instance)
+        if not entry["data_sha256"]:
+            del entry["data_sha256"]
+        return entry
 
 
 class VerificationOutput(Output):
@@ -41,5 +52,6 @@ class VerificationOutput(Output):
     entries = serializers.IntegerField()
     head = serializers.CharField()
     unsealed = serializers.IntegerField()
+    erased = serializers.IntegerField(help_text="Entries whose payload the hub has erased.")
     broken_at = serializers.IntegerField(allow_null=True)
     problem = serializers.CharField()

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from apps.agents.models import Agent
 from apps.dashboard import charts
+from apps.retention.history import READINGS_KEPT
 from apps.trust import scoring, selectors
 
 FACTORS = {
@@ -23,7 +24,6 @@ _GAPS = {
     "success_rate": _("A success rate of %(needs).2f; it has %(has).2f."),
     "coverage": _("Test coverage of %(needs)d percent; it has %(has)d."),
 }
-_READINGS = 120
 
 
 def describe(agent: Agent, wanted: str) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def describe(agent: Agent, wanted: str) -> dict[str, Any]:
     shown = next((s for s in standings if str(s.pk) == wanted), next(iter(standings), None))
     shown = shown or selectors.standing_of(agent.pk, agent.owner_id, "general")
     summary = selectors.summary(shown)
-    readings = list(shown.readings.all()[:_READINGS])[::-1] if shown.pk else []
+    readings = list(shown.readings.all()[:READINGS_KEPT])[::-1] if shown.pk else []
     series = {str(_("Score")): [reading.score or None for reading in readings]} | {
         str(label): [reading.factors[name] for reading in readings]
         for name, label in FACTORS.items()

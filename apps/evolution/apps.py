@@ -7,13 +7,16 @@ class EvolutionConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.approvals import handlers
+        from apps.configuration import hooks as configuration
         from apps.core import sweeps
         from apps.evolution import tasks
         from apps.evolution.services import candidates, cases, course, feedback, rollouts, work
         from apps.executions import hooks as executions
         from apps.runs import hooks as runs
         from apps.wisunits import hooks as units
+        from apps.wisunits.documents import DOMAINS
 
+        configuration.domains["unit"] = lambda: DOMAINS
         handlers.register(candidates.KIND, candidates.CandidateApproval())
         handlers.register(rollouts.KIND, candidates.RolloutApproval())
         executions.finished.append(feedback.note_execution)

@@ -55,6 +55,7 @@ def under_way(unit_id: str) -> Evolution | None:
 def corrections(reader: Caller, **filters: Any) -> QuerySet[Correction]:
     reader.require(Role.VIEWER)
     rows = Correction.objects.select_related("action", "version__unit__namespace", "case")
+    rows = rows.filter(action__erased_at=None)
     hidden = namespaces.hidden_from(reader)
     return rows.exclude(version__unit__namespace__in=hidden).filter(**filters)
 

@@ -60,6 +60,7 @@ class Execution(models.Model):
 
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True)
     # Renewed by the process that has it, until it ends.
     held_until = models.DateTimeField(null=True, blank=True)
 

@@ -70,6 +70,7 @@ class ExecutionSummaryOutput(Output):
     same = serializers.BooleanField(source="is_same", allow_null=True)
     differences = serializers.ListField(child=serializers.CharField(), allow_null=True)
     created_at = serializers.DateTimeField()
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="Of its payloads.")
     finished_at = serializers.DateTimeField(allow_null=True)
 
 

@@ -10,6 +10,7 @@ from django.db import connection
 from django.utils.translation import gettext as _
 
 from apps import sandbox
+from apps.audit import erasing
 from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import Conflict, HubError
 from apps.executions import errors, holding, hooks, running, selectors, traces
@@ -87,6 +88,7 @@ def replay(*, actor: Caller, execution_id: UUID) -> UUID:
     """Start the same version again, against what the trace recorded and with no network."""
     actor.require(Role.OPERATOR, AGENT)
     original = selectors.execution(actor, execution_id)
+    erasing.require_whole(original.erased_at)
     if original.seed is None:
         message = _("Only an execution whose code ran to an end can be replayed.")
         raise Conflict(message, code="no_trace")

@@ -76,6 +76,7 @@ class GenerationSummaryOutput(Output):
     error = serializers.CharField()
     error_code = serializers.CharField()
     created_at = serializers.DateTimeField()
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="Of its payloads.")
     finished_at = serializers.DateTimeField(allow_null=True)
     url = serializers.SerializerMethodField()
 

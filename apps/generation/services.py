@@ -7,6 +7,7 @@ from uuid import UUID
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from apps.audit import erasing
 from apps.audit import services as audit
 from apps.core import db, payloads
 from apps.core.access import AGENT, SYSTEM, Caller, Role
@@ -43,6 +44,7 @@ def start(
         message = _("Context and examples may have %(limit)d characters together.")
         raise TooLarge(message % {"limit": _GIVEN_CHARACTERS}, details={"limit": _GIVEN_CHARACTERS})
     run = runs.run(actor, run_id) if run_id else None
+    erasing.require_whole(run.erased_at if run else None)
     if run and run.status != RunStatus.SUCCEEDED:
         raise Conflict(_("Only a run that succeeded can become a unit."), code="run_not_succeeded")
     given = storage.hide([prompt, title, context or {}, [dict(each) for each in examples]])

@@ -42,6 +42,7 @@ class Cause(models.TextChoices):
     NOT_TAKEN = "not_taken", _("The server did not take the message.")
     REFUSED = "refused", _("The server refused the message.")
     REDIRECTED = "redirected", _("The server answered with a redirect, which is not followed.")
+    NOT_ALLOWED = "not_allowed", _("The setting webhook_hosts does not allow this address.")
     WRONG_KEY = "wrong_key", _("The channel was stored under another secret key.")
     UNEXPECTED = "unexpected", _("Sending failed unexpectedly.")
     SETTLED = "settled", _("The request was already settled.")

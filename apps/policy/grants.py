@@ -5,10 +5,10 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from apps.agents.selectors import setting_for
 from apps.audit import services as audit
 from apps.core import crypto, db
 from apps.core.access import SYSTEM, Caller, Role
@@ -37,7 +37,7 @@ def give(
         max_risk=risk.score,
         triggers=[trigger for trigger in risk.triggers if trigger != "out_of_bounds"],
         # The trigger alone would let a yes to $6 cover $6,000.
-        max_cost=max(cost or 0, Decimal(settings.WISHUB_HIGH_COST_USD)),
+        max_cost=max(cost or 0, Decimal(setting_for(call["agent_id"], "high_cost_usd"))),
         run_id=None if hours else run_id,
         expires_at=timezone.now() + timedelta(hours=hours) if hours else None,
         granted_by=actor.name,

@@ -1,6 +1,7 @@
 import uuid
 from typing import Any
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -10,7 +11,7 @@ from django.utils.translation import pgettext_lazy
 from apps.accounts.models import User
 from apps.agents.models import Agent, Level
 from apps.approvals.models import Approval, Priority
-from apps.core import payloads
+from apps.core import outages, payloads
 from apps.core.fields import ExactJSONField
 from apps.policy import reasons
 from apps.safety import storage
@@ -61,6 +62,11 @@ UNCLAIMED = (ActionStatus.PENDING, ActionStatus.APPROVED)
 HOOKED = "hook:"
 
 
+def leases_are_excused() -> bool:
+    """No heartbeat is stored while the database is away, so afterwards each gets a lease's time."""
+    return outages.seen_within(settings.WISHUB_LEASE_SECONDS)
+
+
 class Run(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
@@ -104,6 +110,7 @@ class Run(models.Model):
     has_contested = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     active_at = models.DateTimeField(default=timezone.now)
+    erased_at = models.DateTimeField(null=True, blank=True)
 
     # Of a task's run. The lease is here so that the gate checks it without another query.
     task_id = models.CharField(max_length=200, blank=True)
@@ -169,6 +176,7 @@ class Run(models.Model):
     def is_leased_to(self, agent_id: str, lease: str) -> bool:
         """The sweep may run late, so the clock decides."""
         is_current = self.lease_until is None or self.lease_until > timezone.now()
+        is_current = is_current or leases_are_excused()
         return bool(lease) and (self.agent_id, self.lease) == (agent_id, lease) and is_current
 
     def secrets(self) -> dict[str, str]:
@@ -244,6 +252,7 @@ class Action(models.Model):
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     started_at = models.DateTimeField(null=True, blank=True)
     finished_at = models.DateTimeField(null=True, blank=True)
+    erased_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name = _("action")

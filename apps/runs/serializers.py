@@ -41,6 +41,7 @@ class RunOutput(Output):
     model_cost = serializers.FloatField()
     last_seq = serializers.IntegerField()
     created_at = serializers.DateTimeField()
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="Of its payloads.")
     changed_at = serializers.DateTimeField()
     url = serializers.SerializerMethodField()
 
@@ -102,6 +103,7 @@ class ActionOutput(Output):
     cost = serializers.FloatField(allow_null=True)
     undo = Object(allow_null=True)
     created_at = serializers.DateTimeField()
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="Of its payloads.")
     finished_at = serializers.DateTimeField(allow_null=True)
 
     def get_key(self, action: Action) -> str:
@@ -130,6 +132,7 @@ class RunEventOutput(Output):
     created_at = serializers.DateTimeField()
     text = serializers.CharField(source="data.text", default="")
     progress = serializers.FloatField(source="data.progress", default=None, allow_null=True)
+    is_erased = serializers.BooleanField(source="data_sha256")
     data = serializers.SerializerMethodField()  # type: ignore[assignment]
 
     @extend_schema_field(Anything(allow_null=True))

@@ -52,7 +52,9 @@ def suggest(reader: Caller) -> list[Suggestion]:
         "status",
         "run__task_type",
     )
-    actions = Action.objects.filter(approval__in=answered, called_by="", undoes=None)
+    actions = Action.objects.filter(
+        approval__in=answered, called_by="", undoes=None, erased_at=None
+    )
     groups: defaultdict[tuple[str, ...], list[Action]] = defaultdict(list)
     for action in actions.select_related("run").only(*needed).order_by("-created_at")[:_READ]:
         groups[action.agent_id, action.run.task_type, action.tool, action.call_class].append(action)

@@ -28,16 +28,16 @@ class Egress:
             return ""
         if self.policy != "restricted":
             return self.why_blocked
-        if not any(_covers(entry, host, port) for entry in self.unit_hosts):
+        if not any(covers(entry, host, port) for entry in self.unit_hosts):
             return f"{host}:{port} is not among the unit's egress_hosts."
-        if not any(_covers(entry, host, port) for entry in self.admin_hosts):
+        if not any(covers(entry, host, port) for entry in self.admin_hosts):
             return f"{host}:{port} is not in WISHUB_EGRESS_HOSTS."
         return ""
 
     def refusal_of_address(self, host: str, address: str, port: int) -> str:
         # A wildcard would let whoever controls one name under it point that at the inside.
         exact = [entry for entry in self.admin_hosts if "*" not in entry]
-        if is_public(address) or any(_covers(e, n, port) for e in exact for n in (host, address)):
+        if is_public(address) or any(covers(e, n, port) for e in exact for n in (host, address)):
             return ""
         return f"{host}:{port} is not a public address, and WISHUB_EGRESS_HOSTS does not list it."
 
@@ -55,7 +55,7 @@ def is_public(address: str) -> bool:
     return ip.is_global and not is_special
 
 
-def _covers(entry: str, host: str, port: int) -> bool:
+def covers(entry: str, host: str, port: int) -> bool:
     name, colon, number = entry.lower().rpartition(":")
     if not colon or (":" in name and not name.endswith("]")):
         name = entry.lower()

@@ -154,6 +154,7 @@ class TaskBrief(Output):
     risk = ScoreOutput(source="score")
     error = serializers.CharField(help_text="Of the last attempt, or why it was cancelled.")
     created_at = serializers.DateTimeField()
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="Of its payloads.")
     started_at = serializers.DateTimeField(allow_null=True)
     finished_at = serializers.DateTimeField(allow_null=True)
     url = serializers.SerializerMethodField()

@@ -57,6 +57,7 @@ class WorkflowBrief(Output):
     execution_mode = serializers.CharField(source="mode")
     owner = serializers.CharField(source="owner.username")
     created_at = serializers.DateTimeField()
+    erased_at = serializers.DateTimeField(allow_null=True, help_text="Of its payloads.")
     finished_at = serializers.DateTimeField(allow_null=True)
     execution_time = serializers.SerializerMethodField(help_text="Milliseconds since submission.")
     url = serializers.SerializerMethodField()

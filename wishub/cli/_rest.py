@@ -162,4 +162,4 @@ class Rest:
 
 
 def _identity(item: Json) -> object:
-    return item.get("approval_id") or item.get("run_id") or item["name"]
+    return item.get("approval_id") or item.get("run_id") or item.get("key") or item["name"]

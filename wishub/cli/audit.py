@@ -28,3 +28,5 @@ def verify(anchor: str) -> None:
         click.echo(f"The audit chain is broken. {result.problem}")
         raise SystemExit(1)
     click.echo(f"The audit chain is whole: {result.entries} entries.\nHead: {result.head}")
+    if result.erased:
+        click.echo(f"The hub has erased the payloads of {result.erased} of them.")

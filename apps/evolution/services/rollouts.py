@@ -2,13 +2,13 @@
 
 from uuid import UUID
 
-from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.approvals import services as approvals
 from apps.approvals.handlers import Terms
 from apps.approvals.models import Audience
+from apps.configuration import in_force
 from apps.core import db
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, HubError
@@ -110,7 +110,8 @@ def _next_move(evolution: Evolution) -> Move:
     old, new = records(evolution)
     if not new.observations:
         return Move.WIDEN if _reaches_nobody(evolution) else Move.WAIT
-    percent, calls = evolution.unit.trial_percent, settings.WISHUB_ROLLOUT_CALLS
+    percent = evolution.unit.trial_percent
+    calls = in_force.value("rollout_calls", evolution.unit.domain)
     return triggers.rollout(old, new, percent=percent, calls_per_stage=calls)
 
 
@@ -119,7 +120,8 @@ def _reaches_nobody(evolution: Evolution) -> bool:
     unit = evolution.unit
     if unit.trial is None or (since := unit.trial.published_at) is None:
         return False
-    enough = _MISSED * settings.WISHUB_ROLLOUT_CALLS * triggers.stage_of(unit.trial_percent)
+    per_stage = in_force.value("rollout_calls", unit.domain)
+    enough = _MISSED * per_stage * triggers.stage_of(unit.trial_percent)
     calls = Call.objects.filter(version=evolution.base_id, created_at__gte=since - selectors.WINDOW)
     rows = calls.order_by("-created_at").values_list("agent_id", "run_id", "created_at")
     latest = rows[: enough + _CALLERS_READ]

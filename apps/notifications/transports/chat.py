@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from django.utils.translation import gettext as _
 
 from apps.core.errors import Invalid
+from apps.notifications import destinations
 from apps.notifications.messages import Message, without_markup
 from apps.notifications.models import Cause
 from apps.notifications.transports import NotSent
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 # These would show the message on the hub's own machine.
 _LOCAL = {"dbus", "glib", "gnome", "kde", "macosx", "qt", "syslog", "windows"}
+# These connect from threads or libraries of their own, where no address could be checked.
+_UNGUARDED = {"cups", "mqtt", "mqtts", "xmpp", "xmpps"}
 _STATUS = re.compile(r"\berror=([1-5]\d\d)\b")
 _loading = threading.Lock()
 
@@ -27,13 +30,24 @@ logging.getLogger("apprise").addHandler(logging.NullHandler())
 
 
 def check(url: str) -> None:
-    if url.partition(":")[0].lower() in _LOCAL or not _notifier(url):
+    if url.partition(":")[0].lower() in _LOCAL or not (notifier := _notifier(url)):
         raise Invalid(_("A chat channel needs one Apprise URL, such as slack://… or discord://…."))
+    service = notifier[0]
+    # In the URLs of hosted services a token stands where the host would, so sending must tell.
+    if service.host and service.templates and all("{host}" in t for t in service.templates):
+        destinations.check(
+            service.host.strip("[]"), service.port or (443 if service.secure else 80)
+        )
 
 
 def send(message: Message) -> None:
     subject, body = message.as_text(without_markup)
-    notifier = _notifier(message.delivery.channel.unseal()["url"])
+    url = message.delivery.channel.unseal()["url"]
+    with destinations.guarded(url):
+        _notify(_notifier(url), subject, body)
+
+
+def _notify(notifier: "Apprise", subject: str, body: str) -> None:
     result = notifier.notify(body, subject, body_format="text", interpret_escapes=False)
     if result:
         return
@@ -55,6 +69,6 @@ def _notifier(url: str) -> "Apprise":
             service = Apprise.instantiate(url, asset=asset)
         except ValueError:
             service = None
-        if service is not None:
+        if service is not None and url.partition(":")[0].lower() not in _UNGUARDED:
             notifier.add(service)
         return notifier

@@ -4,7 +4,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID, uuid4
 
-from django.conf import settings
 from django.utils import timezone, translation
 
 from apps.agents import selectors as agents
@@ -162,7 +161,8 @@ def judge_held(run: Run) -> None:
 
 def allow(action: Action) -> None:
     action.status = ActionStatus.APPROVED
-    action.claim_by = timezone.now() + timedelta(seconds=settings.WISHUB_CLAIM_SECONDS)
+    seconds = agents.setting_for(action.agent_id, "claim_seconds")
+    action.claim_by = timezone.now() + timedelta(seconds=seconds)
 
 
 def end_unrun(action: Action, status: ActionStatus, actor: Caller, comment: str) -> None:
@@ -269,6 +269,8 @@ def _claim(action: Action, claim: str, actor: Caller) -> None:
 
 def _is_same_folder(action: Action, declared: dict[str, Any]) -> bool:
     """The hub itself drafts calls by hand and undos, and those name no folder."""
+    if action.erased_at:
+        return True
     if action.called_by or action.is_undo or (cwd := declared.get("cwd", "")) == action.cwd:
         return True
     if action.run.attempt > 1 and action.started_at and action.status != ActionStatus.EXECUTING:

@@ -5,12 +5,11 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any
 
-from django.conf import settings
-
 from apps.agents import schemas
 from apps.agents import selectors as agents
 from apps.agents.models import Agent, Level, Tool
 from apps.approvals.stages import merge
+from apps.configuration import in_force
 from apps.core import payloads
 from apps.policy import grants, matching, risk, steps, verdict
 from apps.policy.calls import Call, Reason
@@ -121,7 +120,7 @@ def _call(action: Action, arguments: dict[str, Any], agent: Agent, tool: Tool | 
         arguments=arguments,
         hints=tool.hints if tool and tool.verified else None,
         workspaces=agent.workspaces,
-        high_cost=Decimal(settings.WISHUB_HIGH_COST_USD),
+        high_cost=Decimal(in_force.value("high_cost_usd", agent.type)),
         parameters=tool.input_schema.get("properties", ()) if tool else (),
         kinds=tool.kinds if tool else {},
         cwd=action.cwd,

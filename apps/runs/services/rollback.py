@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef
 
+from apps.audit import erasing
 from apps.core import db
 from apps.core.access import Caller
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Message, Run, RunStatus
@@ -45,6 +46,8 @@ def start(
     only: Action | None = None,
 ) -> None:
     """`confirmed` names the actions whose undo the person saw. The caller holds the run's lock."""
+    if actor.type == "person":
+        erasing.require_whole(run.erased_at)
     if run.is_open:
         lifecycle.end(run, RunStatus.STOPPED, actor, reason)
     facts = send_undos(run, Plan([only], []) if only else plan(run), actor, confirmed)

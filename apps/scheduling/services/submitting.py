@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 
 from apps.accounts import selectors as people
 from apps.accounts.models import User
+from apps.audit import erasing
 from apps.configuration import in_force
 from apps.core import crypto, db, payloads, rows
 from apps.core.access import SYSTEM, Caller, Role
@@ -103,6 +104,7 @@ def retry(*, actor: Caller, task_id: str) -> Task:
     if task.status not in (Status.FAILED, Status.CANCELLED):
         message = _("Only a task that failed or was cancelled can be tried again.")
         raise Conflict(message, code="not_retryable", details={"status": task.status})
+    erasing.require_whole(task.erased_at)
     if task.run and task.run.rolled_back:
         message = _("Its run was rolled back. Submit a new task.")
         raise Conflict(message, code="not_retryable", details={"status": task.status})

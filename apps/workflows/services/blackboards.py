@@ -122,6 +122,8 @@ def _reading(workflow: Workflow, board: Blackboard, reader: Caller) -> Reading:
 
 def _unexpired(workflow: Workflow) -> Blackboard:
     board = Blackboard.objects.get(pk=workflow.pk)
+    if workflow.erased_at:
+        raise errors.Expired(_("This blackboard was erased."))
     if board.has_expired:
         raise errors.Expired(_("This blackboard has expired. The results of steps are kept."))
     return board

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import selectors as people
+from apps.audit import erasing
 from apps.core import crypto, db, payloads
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict
@@ -67,6 +68,7 @@ def resume(*, actor: Caller, workflow_id: str, if_paused: bool = False) -> Workf
         workflow, now = selectors.locked(found.pk), timezone.now()
         if if_paused and not workflow.is_paused:
             return workflow
+        erasing.require_whole(workflow.erased_at)
         if not workflow.can_resume:
             message = _("Only a workflow that failed, timed out or was cancelled can be resumed.")
             raise Conflict(message, code="not_resumable", details={"status": workflow.status})
