@@ -52,3 +52,7 @@ class TooMany(HubError):
 
 class Unavailable(HubError):
     code, status = "unavailable", 503
+
+
+class DiskFull(Unavailable):
+    code, status = "disk_full", 507

@@ -10,7 +10,7 @@ from django.http import Http404, JsonResponse
 from django.utils.translation import gettext as _
 from rest_framework import exceptions
 
-from apps.core import errors, limits
+from apps.core import errors, limits, outages
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,13 @@ def explain(exception: BaseException) -> errors.HubError:
             return errors.Invalid(str(exception))
         case OperationalError() | InterfaceError():
             logger.error("The database is unavailable: %s", exception)
+            outages.note(exception)
+            if outages.is_disk_full(exception):
+                return errors.DiskFull(_("The database's disk is full. An admin has to make room."))
             return errors.Unavailable(_("The database is unavailable. Try again shortly."))
+        case OSError() if outages.is_disk_full(exception):
+            logger.error("A file cannot be written: %s", exception)
+            return errors.DiskFull(_("The hub's disk is full. An admin has to make room."))
     logger.error("Unhandled error", exc_info=exception)
     return errors.HubError(_("The hub failed. Its log has the cause."))
 

@@ -16,6 +16,8 @@ from apps.core.bus import bus
 
 logger = logging.getLogger(__name__)
 
+_AWAY = "Redis is unavailable, so live updates are slower: %r"
+
 
 def publish(hint_id: str, topics: list[str]) -> None:
     bus.deliver(hint_id, topics)
@@ -37,6 +39,7 @@ def listen() -> None:
 class _Relay:
     def __init__(self) -> None:
         self._layer: Any = get_channel_layer()
+        logging.getLogger("channels_redis.pubsub").addFilter(_in_one_line)
         self._group = f"{settings.WISHUB_NAMESPACE}.hints"
         self._loop = asyncio.new_event_loop()
         self._outbox: asyncio.Queue[tuple[str, list[str]]] = asyncio.Queue(10_000)
@@ -78,8 +81,18 @@ class _Relay:
                 await self._back_off(error)
 
     async def _back_off(self, error: Exception) -> None:
-        logger.warning("Redis is unavailable, so live updates are slower: %r", error)
+        logger.warning(_AWAY, error)
         await asyncio.sleep(2)
+
+
+def _in_one_line(record: logging.LogRecord) -> bool:
+    """While Redis is away, the layer would log a traceback every second."""
+    from redis import exceptions
+
+    error = record.exc_info and record.exc_info[1]
+    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+        record.msg, record.args, record.exc_info = _AWAY, (error,), None
+    return True
 
 
 _starting = threading.Lock()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from apps import skills
 from apps.core.access import SYSTEM
-from apps.wisunits import importing
+from apps.wisunits import importing, store
 from apps.wisunits.models import Version
 
 logger = logging.getLogger(__name__)
@@ -21,6 +21,10 @@ def publish() -> None:
     if Version.objects.filter(unit__name=NAME, original=shipped).exists():
         return
     found = skills.read(FOLDER)
-    for result in importing.import_skills(actor=SYSTEM, found=found, namespace=NAMESPACE):
-        if result["error"]:
-            logger.warning("The skill %s could not be published: %s", NAME, result["error"])
+    try:
+        results = importing.import_skills(actor=SYSTEM, found=found, namespace=NAMESPACE)
+        problems = [result["error"] for result in results if result["error"]]
+    except store.OutOfSpace as error:
+        problems = [error.message]
+    for problem in problems:
+        logger.warning("The skill %s could not be published: %s", NAME, problem)

@@ -1,9 +1,12 @@
 """With real processes and threads."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 from django.db import connection
+from kombu.exceptions import OperationalError as BrokerError
 
 from apps.executions import services as executions
 from apps.workflows.models import Workflow
@@ -64,3 +67,13 @@ def test_advancing_from_many_threads_starts_each_step_once(admin, flows, monkeyp
     eventually(lambda: len(flow.advanced()["checkpoints"]) == 2)
     assert (flow.having("running"), admin.get("/tasks")["total"]) == ("bcd", 4)
     assert admin.get("/executions")["total"] == 1
+
+
+@pytest.mark.django_db(transaction=True)
+def test_units_are_called_while_the_broker_is_down(flows, monkeypatch):
+    monkeypatch.setattr(executions, "_queue", lambda work: executions._run_here(work).pk)
+    with mock.patch.object(advancing.advance_in_background, "delay", side_effect=BrokerError):
+        flow = flows.submit({"step_id": "u", "skill_id": flows.unit("return 7")})
+        while own := [t for t in threading.enumerate() if t.name == "wishub-workflow"]:
+            own[0].join()
+    assert flow.get()["results"] == {"u": 7}

@@ -11,7 +11,7 @@ from apps.agents.models import Agent
 from apps.core import db, sweeps
 from apps.core.access import SYSTEM
 from apps.runs import selectors as runs
-from apps.runs.models import Run
+from apps.runs.models import Run, leases_are_excused
 from apps.runs.services.attempts import waited_for_people
 from apps.scheduling import selectors
 from apps.scheduling.models import Stage, Task, agent_line
@@ -29,7 +29,8 @@ def lapse_leases() -> None:
             error = f"{run.agent_id} stopped sending heartbeats, and its lease lapsed."
             attempts.count_failure(selectors.of_run(run), run, SYSTEM, error)
 
-    sweeps.each(Run.objects.filter(lease_until__lte=timezone.now()).order_by(), lapse)
+    if not leases_are_excused():
+        sweeps.each(Run.objects.filter(lease_until__lte=timezone.now()).order_by(), lapse)
 
 
 def end_what_is_due() -> None:
