@@ -22,7 +22,7 @@ _WISHUB = str(Path(sys.executable).with_name("wishub"))
 
 
 class Hub:
-    def __init__(self, folder: Path, postgres: str, redis: str) -> None:
+    def __init__(self, folder: Path, postgres: str, redis: str, **settings: str) -> None:
         self.folder, self.postgres = folder, postgres
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
@@ -32,10 +32,11 @@ class Hub:
             "WISHUB_DATABASE_URL": postgres,
             "WISHUB_REDIS_URL": redis,
             "WISHUB_EMBEDDINGS_MODEL": "off",
+            **settings,
         }
         add = [_WISHUB, "user", "add", "admin", "--role", "admin", "--json"]
-        key = json.loads(subprocess.check_output(add, env=self.env))["key"]
-        headers = {"Authorization": f"Bearer {key}"}
+        self.key = json.loads(subprocess.check_output(add, env=self.env))["key"]
+        headers = {"Authorization": f"Bearer {self.key}"}
         self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, trust_env=False)
         self.processes = [self._spawn("worker")] if redis else []
         self.start()
@@ -70,9 +71,10 @@ class Hub:
 
 
 @contextmanager
-def running(*, production: bool) -> Iterator[Hub]:
+def running(*, production: bool, **settings: str) -> Iterator[Hub]:
     with tempfile.TemporaryDirectory() as folder, _database(production) as postgres:
-        hub = Hub(Path(folder), postgres, os.environ["WISHUB_TEST_REDIS_URL"] if production else "")
+        redis = os.environ["WISHUB_TEST_REDIS_URL"] if production else ""
+        hub = Hub(Path(folder), postgres, redis, **settings)
         try:
             yield hub
         finally:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from apps.skills.entries import Entry
-from apps.skills.model import MANIFEST, File, Found, Note, Skill, SkillError
+from apps.skills.model import MANIFEST, File, Found, Note, OverLimit, Skill, SkillError
 from apps.skills.parsing import examine
 from apps.skills.paths import (
     check_files,
@@ -108,7 +108,7 @@ def skills_in(entries: list[Entry], source: Source) -> Iterator[Found]:
             if skill.name in first:
                 raise SkillError(f"The name {skill.name!r} is taken by {first[skill.name]}.")
         except SkillError as error:
-            yield Found(path, None, str(error))
+            yield Found(path, None, str(error), isinstance(error, OverLimit))
         else:
             first[skill.name] = path
             yield Found(path, skill)

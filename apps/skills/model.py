@@ -10,6 +10,10 @@ class SkillError(Exception):
     """The text names the file and line, where there is one."""
 
 
+class OverLimit(SkillError):
+    """A skill has too many files, or too many bytes."""
+
+
 @dataclass(frozen=True)
 class File:
     data: bytes = field(repr=False)
@@ -39,6 +43,7 @@ class Found:
     path: str
     skill: Skill | None
     error: str = ""
+    is_over_limit: bool = False
 
 
 class Note(NamedTuple):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 
-from apps.skills.model import MANIFEST, SkillError
+from apps.skills.model import MANIFEST, OverLimit, SkillError
 
 MAX_BYTES = 50 * 2**20
 MAX_FILES = 1000
@@ -82,9 +82,9 @@ def fault_of(path: str) -> str:
 
 def check_limits(count: int, size: int) -> None:
     if count > MAX_FILES:
-        raise SkillError(f"A skill may have at most {MAX_FILES:,} files, {MANIFEST} included.")
+        raise OverLimit(f"A skill may have at most {MAX_FILES:,} files, {MANIFEST} included.")
     if size > MAX_BYTES:
-        raise SkillError(f"A skill may hold at most {MAX_BYTES // 2**20} MiB, unpacked.")
+        raise OverLimit(f"A skill may hold at most {MAX_BYTES // 2**20} MiB, unpacked.")
 
 
 def check_files(sizes: Mapping[str, int]) -> None:

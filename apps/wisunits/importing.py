@@ -7,7 +7,7 @@ from typing import IO, Any, BinaryIO, cast
 from apps import skills
 from apps.core import db, payloads
 from apps.core.access import Caller, Role
-from apps.core.errors import Conflict, HubError, Invalid
+from apps.core.errors import Conflict, HubError, Invalid, TooLarge
 from apps.core.rows import Lookup
 from apps.wisunits import contents, drafts, hooks, namespaces, numbers, registry, skill_form, store
 from apps.wisunits.models import Namespace, State, Status, Unit, Version
@@ -48,7 +48,7 @@ def import_upload(
     *, actor: Caller, upload: IO[bytes], filename: str, namespace: str | None = None
 ) -> dict[str, Any]:
     try:
-        found = skills.read_upload(filename, cast(BinaryIO, upload))
+        found = _unless_too_large(skills.read_upload(filename, cast(BinaryIO, upload)))
         return summary(list(import_skills(actor=actor, found=found, namespace=namespace)))
     except skills.SkillError as error:
         raise Invalid(payloads.storable(str(error)), code="invalid_skill") from None
@@ -58,6 +58,17 @@ def summary(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     statuses = [result["status"] for result in results]
     counts = {name: statuses.count(name) for name in ("imported", "unchanged", "failed")}
     return counts | {"results": list(results)}
+
+
+def _unless_too_large(found: Iterable[skills.Found]) -> Iterator[skills.Found]:
+    """An upload of nothing but skills that are over a limit is itself over that limit."""
+    errors, has_others = [], False
+    for each in found:
+        errors += [each.error] if each.is_over_limit else []
+        has_others = has_others or not each.is_over_limit
+        yield each
+    if errors and not has_others:
+        raise TooLarge(errors[0])
 
 
 def _batches(found: Iterable[skills.Found]) -> Iterator[list[skills.Found]]:
@@ -100,6 +111,9 @@ def _prepare(namespace: Namespace, found: skills.Found, used: set[str]) -> _Item
         item.content = contents.prepared(document, None, skill.files, skill_md=skill.original)
         item.content.original, item.content.source_digest = store.put(skill.original), digest
         item.content.warnings = payloads.storable(item.warnings)
+    except store.OutOfSpace:
+        # It is no fault of this skill, and the rest would fare no better.
+        raise
     except HubError as error:
         item.error, item.content = error.message, None
     return item
