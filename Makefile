@@ -1,7 +1,7 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3 || echo python)
 BIN := .venv/bin
 
-.PHONY: demo test lint bench messages lock openapi
+.PHONY: demo test lint bench faults messages lock openapi
 
 demo: .venv/run.stamp
 	@$(BIN)/wishub demo $(if $(PORT),--port $(PORT))
@@ -19,6 +19,10 @@ lint: .venv/dev.stamp
 
 bench: .venv/dev.stamp
 	$(BIN)/python -m benchmarks.gate $(if $(filter production,$(DEPLOYMENT)),--production)
+
+# Kills each part of a production hub under load. ARGS=--short is the form that CI runs.
+faults: .venv/dev.stamp
+	$(BIN)/python -m benchmarks.faults $(ARGS)
 
 # Collects the texts to translate and compiles the catalogues. Needs GNU gettext.
 messages: .venv/dev.stamp

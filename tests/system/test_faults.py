@@ -1,9 +1,6 @@
-import random
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import httpx
 import psutil
 import pytest
 
@@ -30,42 +27,6 @@ def test_kill_9_loses_nothing_and_repeats_nothing(own_hub):
     assert run.repeat(approved)["execute"]
     admin.decide(pending["approval_id"])
     assert run.repeat(pending)["execute"]
-
-
-def test_kill_9_under_load(own_hub):
-    run = own_hub.admin.new_agent(TOOLS, level="confirm").start_run()
-    effects = Counter()
-
-    def until_answered(request):
-        def attempt():
-            try:
-                return request()
-            except httpx.TransportError:
-                return None
-
-        return eventually(attempt, 120)
-
-    def call(number):
-        # Two invocations race for each key.
-        key, claim = f"key-{number // 2}", f"claim-{number}"
-        action = until_answered(lambda: run.propose("add_note", key=key, claim=claim))
-        if action["execute"]:
-            effects[key] += 1
-            until_answered(lambda: run.report(action, claim=claim))
-
-    with ThreadPoolExecutor(6) as pool:
-        calls = [pool.submit(call, number) for number in range(300)]
-        for progress in sorted(random.Random(2).sample(range(10, 100), 2)):
-            eventually(lambda progress=progress: len(effects) >= progress)
-            own_hub.kill()
-            own_hub.start()
-    for finished in calls:
-        finished.result()
-
-    assert effects == {f"key-{n}": 1 for n in range(150)}
-    assert own_hub.admin.get("/audit?kind=action.succeeded")["total"] == 150
-    assert run.get()["last_seq"] == 301
-    assert own_hub.command("audit", "verify").returncode == 0
 
 
 def connections(hub):
