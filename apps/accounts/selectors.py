@@ -7,7 +7,7 @@ from apps.core.access import Caller, Role
 
 def people(reader: Caller) -> QuerySet[User]:
     reader.require(Role.ADMIN)
-    return User.objects.prefetch_related("groups")
+    return User.objects.select_related("identity", "second_factor").prefetch_related("groups")
 
 
 def person(reader: Caller, name: str) -> User:

@@ -1,8 +1,6 @@
 """People: adding and changing them, and their keys."""
 
-import re
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -10,16 +8,16 @@ from django.contrib.auth.hashers import make_password
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError
+from django.db.models import F
 from django.utils.translation import gettext as _
 
 from apps.accounts import keys, selectors
 from apps.accounts.models import Group, PersonKey, User
+from apps.accounts.variables import NAME
 from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import SYSTEM, Caller, Role
-from apps.core.errors import Conflict, Invalid
-
-_NAME = re.compile(r"\w[\w.@+-]{0,99}")
+from apps.core.errors import Conflict, Forbidden, Invalid
 
 
 def add_person(
@@ -36,7 +34,7 @@ def add_person(
     user = User(username=_checked_name(name), roles=_checked_roles(roles), email=email)
     if name.lower() == SYSTEM.name:
         raise Invalid(_("The hub itself is called “system”. Choose another name."))
-    user.password = make_password(None) if password is None else _hashed(password)
+    user.password = make_password(None) if password is None else _hashed(password, actor)
     try:
         with db.atomic():
             user.save()
@@ -60,18 +58,24 @@ def change_person(
 ) -> User:
     actor.require(Role.ADMIN)
     # All are locked, or two admins could each remove the other.
-    everyone = list(db.locked(User.objects.order_by("pk")))
+    list(db.locked(User.objects.order_by("pk")))
     user = db.find(User.objects.all(), username=name)
     was_admin = user.is_staff
-    if roles is not None:
+    if roles is not None and user.issuer and set(roles) != set(user.roles):
+        message = _("This person's roles come from their groups at the sign-on provider.")
+        raise Conflict(message, code="managed_by_provider")
+    if roles is not None and not user.issuer:
         user.roles = _checked_roles(roles)
     if is_active is not None:
         user.is_active = is_active
     if email is not None:
         user.email = email
-    if was_admin and not user.is_staff and not any(o.is_staff for o in everyone if o != user):
-        raise Conflict(_("The hub needs at least one active admin."), code="last_admin")
+    if was_admin and not user.is_staff and local_admins() == [user]:
+        message = _("The hub needs at least one active admin with a local account.")
+        raise Conflict(message, code="last_admin")
     user.save(update_fields=["roles", "is_active", "email"])
+    if is_active is False:
+        end_sessions(user)
     if groups is not None:
         _set_groups(user, groups)
     now_in = [group.name for group in user.groups.all()]
@@ -79,21 +83,46 @@ def change_person(
     return user
 
 
+def local_admins() -> list[User]:
+    """Those who can still get in when the sign-on provider is down, or has dropped a group."""
+    return [user for user in User.objects.filter(identity=None) if user.is_staff]
+
+
 def set_password(*, actor: Caller, name: str, password: str) -> User:
-    """Ends the person's sessions, which are bound to the password."""
+    """Ends the person's sessions and tokens, which are bound to the password."""
     user = selectors.person(actor, name)
-    hashed = _hashed(password)
+    if user.issuer:
+        message = _("This person signs in through the sign-on provider, and has no password here.")
+        raise Conflict(message, code="managed_by_provider")
+    hashed = _hashed(password, actor)
     with db.atomic():
         db.change(user, password=hashed)
         _record("person.password_set", user, actor)
     return user
 
 
-def issue_key(
-    *, actor: Caller, person: str, name: str = "", expires_at: datetime | None = None
-) -> tuple[PersonKey, str]:
+@db.atomic()
+def sign_out_everywhere(*, actor: Caller, name: str) -> User:
+    """Ends the person's sessions and tokens. Their keys stay."""
+    user = selectors.person(actor, name)
+    end_sessions(user)
+    _record("person.signed_out_everywhere", user, actor)
+    return user
+
+
+def end_sessions(user: User) -> None:
+    """Record an event about the person too, which makes their sockets notice."""
+    User.objects.filter(pk=user.pk).update(epoch=F("epoch") + 1)
+    user.refresh_from_db(fields=["epoch"])
+
+
+def issue_key(*, actor: Caller, person: str, **options: Any) -> tuple[PersonKey, str]:
+    return keys.issue(PersonKey, actor=actor, user=selectors.person(actor, person), **options)
+
+
+def rotate_key(*, actor: Caller, person: str, **options: Any) -> tuple[PersonKey, str]:
     user = selectors.person(actor, person)
-    return keys.issue(PersonKey, actor=actor, name=name, expires_at=expires_at, user=user)
+    return keys.rotate(user.keys.all(), actor=actor, user=user, **options)
 
 
 def revoke_key(*, actor: Caller, person: str, key_id: UUID) -> PersonKey:
@@ -101,7 +130,7 @@ def revoke_key(*, actor: Caller, person: str, key_id: UUID) -> PersonKey:
 
 
 def _checked_name(name: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not NAME.fullmatch(name):
         raise Invalid(_("A name has up to 100 letters, digits and . @ + - _, and no spaces."))
     return name
 
@@ -112,7 +141,11 @@ def _checked_roles(roles: Sequence[str]) -> list[str]:
     return [role for role in Role.values if role in roles]
 
 
-def _hashed(password: str) -> str:
+def _hashed(password: str, actor: Caller) -> str:
+    # Whoever chose a password can sign in with it, free of any scope or expiry.
+    if actor.scopes is not None or actor.by_token:
+        message = _("A token, or a key with scopes, cannot set a password.")
+        raise Forbidden(message, code="insufficient_scope")
     try:
         validate_password(password)
     except ValidationError as error:

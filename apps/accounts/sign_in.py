@@ -1,4 +1,7 @@
-"""Ways in for people: a password, a one-time link, and the first admin's set-up."""
+"""First steps in for people: a password, a one-time link, and the first admin's set-up.
+
+Each says who someone is. `sessions.begin` lets them in, after the second step if they have one.
+"""
 
 import secrets
 from datetime import timedelta
@@ -40,7 +43,6 @@ def with_password(*, name: str, password: str, address: str) -> User:
     with db.atomic():
         if isinstance(user, User):
             attempt.delete()
-            _record("person.signed_in", user)
             return user
         # An unknown name is left out: it is often a password typed in the wrong field.
         subject = ("sign_in", name if User.objects.filter(username=name).exists() else "")
@@ -62,7 +64,6 @@ def with_link(token: str) -> User:
     if link is None or link.user is None:
         raise _spent()
     link.delete()
-    _record("person.signed_in", link.user)
     return link.user
 
 

@@ -4,8 +4,10 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from apps.accounts.admin import KeyAdmin
 from apps.agents import services
 from apps.agents.models import Agent, AgentKey, AgentType, Tool
+from apps.core.access import Caller
 from apps.core.admin import ReadOnlyAdmin, ReadOnlyInline, json_display
 
 
@@ -55,21 +57,15 @@ class ToolAdmin(ReadOnlyAdmin):
 
 
 @admin.register(AgentKey)
-class AgentKeyAdmin(ReadOnlyAdmin):
-    list_display = ["hint", "agent", "name", "last_used_at", "expires_at", "revoked_at"]
+class AgentKeyAdmin(KeyAdmin):
+    list_display = ["hint", "agent", "name", "scopes", "last_used_at", "expires_at", "revoked_at"]
     search_fields = ["hint", "name", "agent__id"]
-    exclude = ["digest"]
-    actions = ["revoke"]
 
-    @admin.action(description="Revoke")
-    def revoke(self, request: Any, keys: QuerySet[AgentKey]) -> None:
-        self.apply(
-            request,
-            keys,
-            lambda actor, key: services.revoke_key(
-                actor=actor, agent_id=key.agent_id, key_id=key.pk
-            ),
-        )
+    def rotate_one(self, actor: Caller, key: AgentKey) -> str:
+        return services.rotate_key(actor=actor, agent_id=key.agent_id, key_id=key.pk)[1]
+
+    def revoke_one(self, actor: Caller, key: AgentKey) -> None:
+        services.revoke_key(actor=actor, agent_id=key.agent_id, key_id=key.pk)
 
 
 @admin.register(AgentType)

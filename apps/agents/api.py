@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.urls import path
 
-from apps.accounts.serializers import KeyInput, KeyOutput, NewKeyOutput
+from apps.accounts.serializers import KeyInput, KeyOutput, KeyRotationInput, NewKeyOutput
 from apps.agents import selectors, services, types
 from apps.agents import serializers as shapes
 from apps.agents import tools as tool_services
@@ -115,6 +115,20 @@ class KeyView(View):
         return present(KeyOutput, key)
 
 
+class RotateView(View):
+    @route(
+        "agents.rotate_key",
+        who=Role.OPERATOR,
+        body=KeyRotationInput,
+        returns=NewKeyOutput,
+        status=201,
+    )
+    def post(self, caller: Caller, agent_id: str, **options: Any) -> Any:
+        """Replace a key. The old one works until the overlap ends."""
+        key, secret = services.rotate_key(actor=caller, agent_id=agent_id, **options)
+        return present(KeyOutput, key) | {"key": secret}
+
+
 class TypesView(View):
     @route(
         "agent_types.list",
@@ -162,4 +176,5 @@ urlpatterns = [
     path("agents/<str:agent_id>/tools/authorise", AuthoriseView.as_view()),
     path("agents/<str:agent_id>/keys", KeysView.as_view()),
     path("agents/<str:agent_id>/keys/<uuid:key_id>", KeyView.as_view()),
+    path("agents/<str:agent_id>/keys/<uuid:key_id>/rotate", RotateView.as_view()),
 ]

@@ -6,8 +6,9 @@ class AgentsConfig(AppConfig):
     label = "agents"
 
     def ready(self) -> None:
-        from apps.agents import services
+        from apps.accounts import keys
+        from apps.agents import permissions, services
         from apps.agents.models import AgentKey
-        from apps.core import access
 
-        access.register_keys(AgentKey.PREFIX, services.agent_of)
+        keys.register(AgentKey.PREFIX, services.agent_of)
+        permissions.register()

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -65,23 +64,23 @@ def change(*, actor: Caller, agent_id: str, **fields: Any) -> Agent:
     return agent
 
 
-def issue_key(
-    *, actor: Caller, agent_id: str, name: str = "", expires_at: datetime | None = None
-) -> tuple[AgentKey, str]:
+def issue_key(*, actor: Caller, agent_id: str, **options: Any) -> tuple[AgentKey, str]:
     actor.require(Role.OPERATOR)
-    agent = selectors.agent(actor, agent_id)
-    return keys.issue(AgentKey, actor=actor, name=name, expires_at=expires_at, agent=agent)
+    return keys.issue(AgentKey, actor=actor, agent=selectors.agent(actor, agent_id), **options)
+
+
+def rotate_key(*, actor: Caller, agent_id: str, **options: Any) -> tuple[AgentKey, str]:
+    own = selectors.keys_of(actor, agent_id)
+    return keys.rotate(own, actor=actor, agent=selectors.agent(actor, agent_id), **options)
 
 
 def revoke_key(*, actor: Caller, agent_id: str, key_id: UUID) -> AgentKey:
     return keys.revoke(selectors.keys_of(actor, agent_id), actor=actor, key_id=key_id)
 
 
-def agent_of(secret: str) -> Caller | None:
-    key = keys.find_valid(_KEY, secret)
-    if key is None:
-        return None
-    return Caller("agent", key.agent_id, key_id=str(key.pk), expires_at=key.expires_at)
+def agent_of(key_digest: str) -> Caller | None:
+    key = keys.find_valid(_KEY, key_digest)
+    return keys.using(key, Caller("agent", key.agent_id)) if key else None
 
 
 def record(kind: str, agent: Agent, actor: Caller, /, **data: Any) -> None:

@@ -9,6 +9,7 @@ from django.db import models
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from apps.core import scopes
 from apps.core.errors import Forbidden, NotAuthenticated
 
 
@@ -29,6 +30,9 @@ class Caller:
     roles: frozenset[str] = frozenset()
     key_id: str = ""
     expires_at: datetime | None = None
+    # With what they imply. None where roles are the only limit.
+    scopes: frozenset[str] | None = None
+    by_token: bool = False
 
     @property
     def is_agent(self) -> bool:
@@ -49,6 +53,17 @@ class Caller:
             raise Forbidden(_("An agent's key may not do this."), code=code)
         names = " / ".join(str(Role(role).label) for role in roles if role != AGENT)
         raise Forbidden(_("This needs the role: %(role)s.") % {"role": names}, code=code)
+
+    def require_scope(self, operation: str) -> None:
+        """Every transport asks this, naming the REST operation that does what it is about to."""
+        if self.scopes is None or operation in scopes.FOR_EVERY_KEY:
+            return
+        if (needed := scopes.OF_OPERATION.get(operation)) is None:
+            message = _("No scope covers %(operation)s. It needs a key without scopes.")
+            raise Forbidden(message % {"operation": operation}, code="insufficient_scope")
+        if needed not in self.scopes:
+            message = _("This needs a key with the scope %(scope)s.") % {"scope": needed}
+            raise Forbidden(message, code="insufficient_scope", details={"scope": needed})
 
 
 # Sweeps and local commands: whoever runs them already holds the database.

@@ -14,7 +14,7 @@ from rest_framework import authentication, negotiation, parsers, renderers, view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.core import access, limits, payloads
+from apps.core import access, limits, payloads, scopes
 from apps.core.failures import error_response, explain
 from apps.core.serializers import Nothing, Shape, parse
 from apps.core.waiting import Answer, Hold
@@ -97,6 +97,7 @@ class Operation:
     def run(
         self, view: View, caller: access.Caller, path: dict[str, Any], query: Any, body: Any
     ) -> Any:
+        caller.require_scope(self.name)
         given = parse(self.query, query) | parse(self.body, body)
         return self.method(view, caller, **path, **given)
 
@@ -146,13 +147,17 @@ def route(
         return extend_schema(
             operation_id=name,
             summary=(method.__doc__ or "").partition("\n")[0],
-            description=f"Who may call it: {', '.join(roles)}.",
+            description=f"Who may call it: {', '.join(roles)}.{_scope_note(name)}",
             parameters=[] if query is Nothing else [query],
             request=_RAW if upload else None if body is Nothing else body,
             responses=returns if isinstance(returns, dict) else {status: returns},
         )(handle)
 
     return decorate
+
+
+def _scope_note(name: str) -> str:
+    return f" Scope: {scope}." if (scope := scopes.OF_OPERATION.get(name)) else ""
 
 
 def _spooled(request: Request) -> IO[bytes]:

@@ -35,6 +35,7 @@ _reading: dict[Hashable, asyncio.Task[Payloads]] = {}
 
 
 def check(name: str, reader: Caller) -> None:
+    reader.require_scope("approvals.list" if name == "inbox" else "runs.events")
     if name in ("inbox", "activity"):
         reader.require(Role.VIEWER)
     else:

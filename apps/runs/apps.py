@@ -12,7 +12,7 @@ class RunsConfig(AppConfig):
         from apps.executions import hooks as execution_hooks
         from apps.policy import grants
         from apps.runs import hooks as run_hooks
-        from apps.runs import selectors
+        from apps.runs import permissions, selectors
         from apps.runs.services import (
             action_approvals,
             after_call,
@@ -46,3 +46,4 @@ class RunsConfig(AppConfig):
         sweeps.register(halts.finish_stopping, every=2)
         sweeps.register(gate.expire_unclaimed)
         sweeps.register(lifecycle.end_idle, every=2)
+        permissions.register()

@@ -33,6 +33,7 @@ def forget(units: Sequence[Unit]) -> None:
 
 def readable(reader: Caller, unit_id: str) -> loaders.Origin | None:
     """The cache's loader. A key names one unit for good, so names and redirects lead nowhere."""
+    reader.require_scope("units.get")
     try:
         unit = selectors.unit(reader, unit_id) if documents.ID.fullmatch(unit_id) else None
     except NotFound:

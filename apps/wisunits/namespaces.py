@@ -47,6 +47,10 @@ class Rights:
             message = _("You may not write in the namespace %(name)s.")
             raise Forbidden(message % {"name": namespace.name}, code="CRUD_002")
 
+    def require_manage(self, namespace: Namespace) -> None:
+        if not self.may_manage(namespace):
+            raise Forbidden(_("Only an admin or its creator may change a namespace."))
+
     def _is_among(self, members: list[str]) -> bool:
         if f"{self._caller.type}:{self._caller.name}" in members:
             return True
@@ -121,8 +125,7 @@ def change(*, actor: Caller, name: str, **fields: Any) -> Namespace:
     # So that no write is under way while what it must pass changes.
     registry.lock()
     namespace = db.locked(Namespace.objects.all()).get(pk=named(actor, name).pk)
-    if not Rights(actor).may_manage(namespace):
-        raise Forbidden(_("Only an admin or its creator may change a namespace."))
+    Rights(actor).require_manage(namespace)
     if changes := _apply(namespace, fields, actor):
         namespace.save(update_fields=list(changes))
         _record("namespace.changed", namespace, actor, changes)

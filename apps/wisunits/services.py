@@ -134,8 +134,7 @@ def _update(
     start: Version | None,
     run_id: UUID | None,
 ) -> Saved:
-    find = _proposable if actor.is_agent else writable
-    seen, updates, is_kept = find(actor, ref), _as_written(updates), draft or actor.is_agent
+    seen, updates, is_kept = changeable(actor, ref), _as_written(updates), draft or actor.is_agent
     for key, value in ("id", seen.pk), ("created_by", seen.created_by):
         if updates.pop(key, None) not in (None, value):
             raise Invalid(f"updates.{key}: {_('It cannot be changed.')}")
@@ -148,7 +147,7 @@ def _update(
     content = contents.changed(start or seen.head, updates)
     namespace = namespaces.for_new_unit(actor, place) if place else None
     with registry.writing(actor) as writer:
-        unit = find(actor, seen.pk)
+        unit = changeable(actor, seen.pk)
         _require_seen(actor, unit, base_version)
         if unit.current_id != seen.current_id:
             content = contents.changed(start or unit.head, updates)
@@ -197,8 +196,7 @@ def roll_back(*, actor: Caller, ref: str, version: str) -> Saved:
 def delete(*, actor: Caller, ref: str) -> Unit:
     """Its versions stay, for the runs that used them and for `restore`."""
     with registry.writing(actor) as writer:
-        unit = selectors.stored(actor, ref)
-        Rights(actor).require_write(unit.namespace)
+        unit = deletable(actor, ref)
         if unit.status not in LIVE:
             raise Invalid(_("The unit has already been deleted or merged."), code="CRUD_004")
         if dependents := edges.dependents(unit):
@@ -242,6 +240,17 @@ def merge(*, actor: Caller, ref: str, into: str) -> Unit:
         source.redirects.update(merged_into=target)
         writer.retire(source, Status.MERGED, merged_into_id=target.pk)
     return target
+
+
+def changeable(actor: Caller, ref: str) -> Unit:
+    """An agent's change is a draft, which it may propose wherever it reads."""
+    return _proposable(actor, ref) if actor.is_agent else writable(actor, ref)
+
+
+def deletable(actor: Caller, ref: str) -> Unit:
+    unit = selectors.stored(actor, ref)
+    Rights(actor).require_write(unit.namespace)
+    return unit
 
 
 def writable(actor: Caller, ref: str) -> Unit:

@@ -18,7 +18,7 @@ from tests.support.tools import TOOLS, tool
 
 HTML = "\"'><blink onclick=x>{{ 7|add:1 }}</textarea></title>"
 EVERYONE = {"viewer", "operator", "approver", "admin"}
-OPEN = "sign-in sign-in-link sign-out set-up language"
+OPEN = "sign-in-sso sign-in-sso-callback sign-in-code sign-in sign-in-link sign-out set-up language"
 ALLOWED = [
     (
         EVERYONE,

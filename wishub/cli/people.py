@@ -79,5 +79,17 @@ def set_password(name: str, password_stdin: bool) -> None:
     click.echo(f"Set the password of {name}.")
 
 
+@user.command("reset-two-factor")
+@click.argument("name")
+def reset_two_factor(name: str) -> None:
+    """Remove a person's second factor, which signs them out everywhere."""
+    with local_hub():
+        from apps.accounts import two_factor
+        from apps.core.access import SYSTEM
+
+        two_factor.reset(actor=SYSTEM, name=name)
+    click.echo(f"{name} has no second factor now.")
+
+
 def _read_password() -> str:
     return sys.stdin.readline().rstrip("\r\n")

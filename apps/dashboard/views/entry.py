@@ -1,5 +1,6 @@
 """Signing in and out, and the first admin's set-up."""
 
+from django.conf import settings
 from django.contrib import auth
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
@@ -7,6 +8,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
+from apps.accounts import sessions
 from apps.accounts import sign_in as ways_in
 from apps.accounts.models import User
 from apps.core.errors import HubError
@@ -27,17 +29,31 @@ def sign_in(request: HttpRequest) -> HttpResponseBase:
         except HubError as refusal:
             error = refusal
         else:
-            auth.login(request, user)
-            to = request.GET.get("next", "")
-            is_ours = to.startswith("/") and url_has_allowed_host_and_scheme(to, None)
-            return redirect(to if is_ours else "home")
+            return enter(request, user, way="password", to=destination(request))
+    return form(request, name=name, error=error)
+
+
+def form(request: HttpRequest, *, name: str = "", error: HubError | None) -> HttpResponseBase:
     context = {
         "name": name,
         "error": error,
         "nobody": not User.objects.exists(),
         "demo": demo.current,
+        "has_provider": bool(settings.WISHUB_OIDC_ISSUER),
+        "provider": settings.WISHUB_OIDC_NAME,
+        "to": destination(request),
     }
     return render(request, "entry/sign_in.html", context, status=error.status if error else 200)
+
+
+def destination(request: HttpRequest) -> str:
+    to = request.GET.get("next", "")
+    return to if to.startswith("/") and url_has_allowed_host_and_scheme(to, None) else "/"
+
+
+def enter(request: HttpRequest, user: User, *, way: str, to: str = "/") -> HttpResponseBase:
+    is_in = sessions.begin(request, user, way=way, to=to)
+    return redirect(to if is_in else "sign-in-code")
 
 
 @require_POST
@@ -54,7 +70,7 @@ def sign_out(request: HttpRequest) -> HttpResponseBase:
 @require_GET
 def link(request: HttpRequest, token: str) -> HttpResponseBase:
     try:
-        auth.login(request, ways_in.with_link(token))
+        return enter(request, ways_in.with_link(token), way="link")
     except HubError as error:
         if not request.user.is_authenticated:
             return errors.show(request, error)
@@ -74,7 +90,6 @@ def set_up(request: HttpRequest, token: str) -> HttpResponseBase:
         except HubError as refusal:
             error = refusal
         else:
-            auth.login(request, user)
-            return redirect("home")
+            return enter(request, user, way="set_up")
     context = {"name": name, "error": error}
     return render(request, "entry/set_up.html", context, status=error.status if error else 200)

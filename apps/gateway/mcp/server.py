@@ -89,6 +89,7 @@ def _handler(
     async def handle(context: Context, params: Any) -> T:
         visit, value = _visit(context), getattr(params, parameter, None)
         try:
+            visit.caller.require_scope("units.get")
             if not payloads.is_storable(value):
                 raise Invalid(f"{parameter}: It may not hold NUL characters or lone surrogates.")
             return await pool.run(lambda: work(visit, value))

@@ -25,6 +25,8 @@ class Tool(Generic[A]):
     description: str
     takes: type[A]
     does: Callable[[Visit, A], dict[str, Any]]
+    # The REST operation whose scope it needs.
+    like: str
     read_only: bool
     destructive: bool = False
 
@@ -46,6 +48,7 @@ class Tool(Generic[A]):
         )
 
     def call(self, visit: Visit, arguments: dict[str, Any]) -> dict[str, Any]:
+        visit.caller.require_scope(self.like)
         # The SDK's parser allows deeper nesting than the hub does, and NaN.
         if not payloads.is_storable(payloads.loads(payloads.dumps(arguments))):
             raise Invalid("Text may not hold NUL characters or lone surrogates.")
@@ -122,6 +125,7 @@ _TOOLS: list[Tool[Any]] = [
         "wishub_fetch. If `semantic` is false only words were matched, so try synonyms too.",
         inputs.Search,
         _search,
+        like="units.search",
         read_only=True,
     ),
     Tool(
@@ -133,6 +137,7 @@ _TOOLS: list[Tool[Any]] = [
         "the hub notes which version you read.",
         inputs.Fetch,
         _fetch,
+        like="units.get",
         # That note is an access log. Asking a person before each read would help nobody.
         read_only=True,
     ),
@@ -145,6 +150,7 @@ _TOOLS: list[Tool[Any]] = [
         "skill to adding a similar one. The reply names likely duplicates.",
         inputs.Propose,
         proposing.propose,
+        like="units.create",
         read_only=False,
     ),
     Tool(
@@ -154,6 +160,7 @@ _TOOLS: list[Tool[Any]] = [
         "your own earlier rating of that version.",
         inputs.Feedback,
         _feedback,
+        like="units.rate",
         read_only=False,
         # The earlier rating's comment is overwritten.
         destructive=True,

@@ -14,7 +14,7 @@ _HEX = "[0-9a-f]"
 
 # (kind, label, variable, prefixes, what follows the prefix)
 _FORMATS = (
-    ("wishub_key", "WisHub key", "WISHUB_API_KEY", "whu_ wha_", f"{_URL64}{{43}}"),
+    ("wishub_key", "WisHub key", "WISHUB_API_KEY", "whu_ wha_ wht_ whr_", f"{_URL64}{{43}}"),
     ("github_token", "GitHub token", "GITHUB_TOKEN", "ghp_ gho_ ghu_ ghs_", f"{_ALNUM}{{36}}"),
     ("github_token", "GitHub token", "GITHUB_TOKEN", "ghr_", f"{_ALNUM}{{36,76}}+"),
     ("github_token", "GitHub token", "GITHUB_TOKEN", "github_pat_", r"\w{82}"),
