@@ -163,7 +163,7 @@ def _action(action: Action) -> None:
         erased_at=action.erased_at or timezone.now(),
         summary=log.MARK,
         cwd="",
-        **_texts(action, "rationale", "comment", "preview", "error"),
+        **_texts(action, "call_class", "rationale", "comment", "preview", "error"),
     )
 
 

@@ -1,6 +1,6 @@
 """A piece of work: a workflow, task, run, execution or generation, with all that belongs to it.
 
-Payloads are copied from a task to its run, and from one step to the next, so a piece is erased whole.
+Payloads are copied from a task to its run and from step to step, so a piece is erased whole.
 """
 
 from dataclasses import dataclass

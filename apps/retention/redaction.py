@@ -34,7 +34,9 @@ def fields(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def evidence(items: list[dict[str, Any]] | None) -> list[dict[str, Any]] | None:
-    return None if items is None else [fields(item) for item in items]
+    if items is None:
+        return None
+    return [item | {"cites": text(item["cites"]), "text": text(item["text"])} for item in items]
 
 
 def event(of: Event) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def preview(reader: Caller, rule: Rule, *, replaces: UUID | None = None) -> Prev
     candidate = matching.Matcher([rule])
     scopes = [rule, *Rule.objects.filter(pk=replaces)] if replaces else [rule]
     result = Preview()
-    for action in _in_scope(scopes)[:REPLAYED].iterator():
+    for action in _in_scope(scopes).filter(erased_at=None)[:REPLAYED].iterator():
         situation = _situation(action)
         # The call as the agent sent it, masked: a preview must not be a way to probe secrets.
         arguments = action.original_arguments if action.edited else action.arguments

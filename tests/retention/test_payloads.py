@@ -11,6 +11,7 @@ from django.urls import reverse
 
 from apps.audit import chain
 from apps.core import crypto
+from apps.evolution.models import Tally
 from apps.retention import history, pruning, services
 from apps.runner.models import Checkpoint
 from apps.runs.models import Run
@@ -62,9 +63,10 @@ def plant_in_a_run(admin, agent, unit):
         run.propose("write_file", {"path": f"/work/{MARK}", "content": SAID}, key="w", **told)
     run.report(wrote, output=DATA, undo={"tool": "delete_file", "arguments": {"path": f"/{MARK}"}})
     asked = run.propose("delete_file", {"path": f"/{MARK}"})
-    admin.decide(asked["approval_id"], arguments={"path": f"/{MARK}/b"}, comment=SAID)
+    admin.decide(asked["approval_id"], "modify", arguments={"path": f"/{MARK}/b"}, comment=SAID)
     run.report(run.repeat(asked), ok=False, error=SAID)
     admin.decide(run.propose("refund", {"amount": 1})["approval_id"], "reject", comment=SAID)
+    admin.decide(run.propose("refund", {"amount": 2})["approval_id"], comment=SAID)
     run.propose("refund", {"amount": MARK})
     question = agent.post(f"/runs/{run.id}/questions", key="q", question=SAID, options=[MARK])
     admin.decide(question["approval_id"], comment=SAID)
@@ -92,7 +94,7 @@ def plant_in_a_rollback(admin, agent):
     run.report(wrote, undo={"tool": "add_note", "arguments": {"text": f"no {MARK}"}})
     run.report(run.propose("read_file", {"path": "/work/a"}), vulnerability=SAID)
     admin.request("POST", f"/runs/{run.id}/control", {"command": "rollback", "message": SAID})
-    for action in admin.get(f"/actions?run_id={run.id}")["items"]:
+    for action in admin.get(f"/runs/{run.id}/actions")["items"]:
         if action["status"] in ("pending", "approved"):
             agent.post(f"/actions/{action['action_id']}/withdraw")
     for request in admin.pending(agent, "run_check"):
@@ -103,7 +105,9 @@ def plant_in_tasks(admin, pool, agent):
     task = pool.submit(task_id="asked", task_data={"prompt": SAID} | DATA, risk=CRITICAL)
     attempt = claim(agent)
     plan = agent.post(f"/runs/{attempt.id}/plan", key="p", steps=[SAID], risks=[SAID])
-    admin.decide(plan["approval_id"], arguments={"steps": [f"{MARK} first"]}, comment=SAID)
+    admin.decide(
+        plan["approval_id"], "modify", arguments={"steps": [f"{MARK} first"]}, comment=SAID
+    )
     attempt.note("checkpoint", text=SAID, data=DATA)
     attempt.note("evidence", text=SAID, data={"kind": MARK, "url": f"https://{MARK}.example"})
     assert attempt.send("complete", result=DATA).status == 200
@@ -133,7 +137,7 @@ def report(unit, agent):
 
 
 def plant(admin):
-    source = "def run(inputs):\n    print(inputs)\n    assert 'fail' not in inputs, str(inputs)\n    return inputs"
+    source = "def run(i):\n    print(i)\n    assert 'fail' not in i, str(i)\n    return i"
     unit = publish(admin, "echo", layer_1={"code": {"language": "python", "content": source}})
     pool = Pool(admin)
     agent = pool.agent()
@@ -150,10 +154,27 @@ def plant(admin):
     return agent, run, unit
 
 
-PLANTED = """
-    approvals_approval.comment approvals_approval.record approvals_approval.sealed_comment
-    approvals_approval.summary approvals_approval.title approvals_vote.comment audit_event.data
-"""
+PLANTED = {
+    "approvals_approval": "comment record sealed_comment summary title",
+    "approvals_vote": "comment",
+    "audit_event": "data",
+    "evolution_call": "comment",
+    "executions_execution": "error inputs logs outputs sealed_given sealed_result",
+    "generation_generation": "context prompt",
+    "runner_checkpoint": "sealed",
+    "runs_action": "arguments call_class comment cwd error original_arguments output preview "
+    "rationale risk sealed_arguments sealed_paths sealed_result summary undo",
+    "runs_message": "content sealed_content",
+    "runs_question": "options text",
+    "runs_run": "flagged output plan reason step summary title",
+    "scheduling_task": "checkpoint data error evidence reasons result sealed_checkpoint "
+    "sealed_data sealed_result title",
+    "trust_outcome": "comment title",
+    "wisunits_rating": "comment",
+    "workflows_blackboard": "sealed",
+    "workflows_step": "error result sealed_result",
+    "workflows_workflow": "definition description error name sealed_definition",
+}
 
 
 def prune(admin, agent, settings):
@@ -172,26 +193,27 @@ def erase(admin, agent, settings):
         assert (done["status"], done["skipped"]) == ("completed", 0)
 
 
-def figures(admin, agent, unit):
-    paths = [f"/trust/{agent.name}", f"/wisunits/{unit}/feedback"]
-    counts = [admin.get(f"/{kind}")["total"] for kind in ("runs", "actions", "approvals", "tasks")]
-    return counts, [admin.get(path) for path in paths]
+def figures(admin, agent):
+    kinds = ("runs", "approvals", "tasks", "executions")
+    counts = [admin.get(f"/{kind}")["total"] for kind in kinds]
+    return counts, admin.get(f"/trust/{agent.name}"), list(Tally.objects.order_by("pk").values())
 
 
 @pytest.mark.parametrize("remove", [prune, erase])
 def test_no_payload_is_left_and_everything_still_works(admin, signed_in, settings, remove):
     agent, run, unit = plant(admin)
-    assert holders() == set(PLANTED.split())
-    before = figures(admin, agent, unit)
+    assert holders() >= {f"{t}.{name}" for t, names in PLANTED.items() for name in names.split()}
+    assert Run.objects.exclude(sealed_secrets="").exists()
+    before = figures(admin, agent)
 
     remove(admin, agent, settings)
 
     assert holders() == set()
+    assert not Run.objects.exclude(sealed_secrets="").exists()
     chain.seal()
     verified = admin.get("/audit/verify")
     assert (verified["ok"], verified["erased"] > 40) == (True, True)
-    assert figures(admin, agent, unit)[0] == before[0]
-    assert figures(admin, agent, unit)[1][0] == before[1][0]
+    assert figures(admin, agent) == before
 
     again = run.propose(
         "write_file", {"path": f"/work/{MARK}", "content": SAID}, key="w", cwd="/work/a"
@@ -215,7 +237,6 @@ def test_no_payload_is_left_and_everything_still_works(admin, signed_in, setting
 def look_at_everything(admin, signed_in, agent, unit):
     shown = {
         "runs": ("run_id", "run"),
-        "actions": ("action_id", "action"),
         "tasks": ("task_id", "task"),
         "workflows": ("workflow_id", "workflow"),
         "executions": ("execution_id", "execution"),
@@ -234,6 +255,9 @@ def look_at_everything(admin, signed_in, agent, unit):
             if kind != "approvals" or item["run_id"]:
                 assert "payloads were erased" in html.text, (kind, item)
     for run in Run.objects.all():
+        for action in admin.get(f"/runs/{run.pk}/actions")["items"]:
+            html = signed_in.get(reverse("action", args=[action["action_id"]])).text
+            assert (bool(action["erased_at"]), "payloads were erased" in html) == (True, True)
         assert any(event["is_erased"] for event in admin.get(f"/runs/{run.pk}/events")["items"])
     for page in (
         "/",
