@@ -63,7 +63,7 @@ def work(concurrency: int, *, when_ready: Callable[[], object]) -> None:
 
     def stop() -> None:
         # As Celery's own handler does. It then puts back the messages that it has not begun.
-        state.should_stop = 0  # type: ignore[attr-defined]
+        state.should_stop = 0  # type: ignore[assignment]
         # Without Redis it may not notice for long, and the sweeps find its work again anyway.
         patience = time.monotonic() + 3
         stopping.drain(presence, lambda: not celery.is_alive() or time.monotonic() > patience)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from django.conf import settings
+from django.db import connection
 
 from apps.audit import chain
 from apps.cache import write_back
@@ -49,11 +50,18 @@ def drain(presence: Presence, is_quiet: Callable[[], bool]) -> NoReturn:
         calm = calm + 1 if is_quiet() and draining.is_idle() else 0
     if calm < 2:
         logger.warning("Stopping with work unfinished after %s s (WISHUB_DRAIN_SECONDS).", seconds)
-    for step in write_back.flush, presence.leave, chain.seal, *draining.unfinished():
+    for step in write_back.flush, presence.leave, chain.seal, *draining.unfinished(), _checkpoint:
         sweeps.attempt(step)
     logger.info("Stopped")
     # An ordinary exit would wait for every pool thread, and let handed-back work run on.
     os._exit(0)
+
+
+def _checkpoint() -> None:
+    """So that SQLite's main file alone holds everything, as after an ordinary exit."""
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
 
 def _give_up() -> NoReturn:

@@ -94,6 +94,11 @@ class Series(models.Model):
         return f"{self.name} of {self.agent_id}"
 
     @property
+    def label_pairs(self) -> list[tuple[str, str]]:
+        """For templates, where a label named "items" would hide the method."""
+        return sorted(self.labels.items())
+
+    @property
     def value(self) -> float:
         """A counter's total, a gauge's last value, or else the mean."""
         if self.type == MetricType.COUNTER:

@@ -137,7 +137,7 @@ def _age(moment: datetime | None) -> float:
 def _broker() -> Broker:
     if not settings.WISHUB_REDIS_URL:
         return Broker("not_used")
-    from django_redis import get_redis_connection
+    from django_redis import get_redis_connection  # type: ignore[import-untyped]
     from redis import RedisError
 
     try:

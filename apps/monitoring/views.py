@@ -64,7 +64,7 @@ class PrometheusView(View):
         digest = hashlib.sha256(key.encode()).digest()
         try:
             caller = _admit(request, digest)
-            request.auth = caller  # type: ignore[assignment]
+            request.auth = caller
             text = exposition.render(with_database=True)
         except (OperationalError, InterfaceError):
             with _scrapers_lock:

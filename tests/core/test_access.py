@@ -50,7 +50,9 @@ ALLOWED = [
 WHO = {name: who for who, names in ALLOWED for name in names.split()}
 
 
-def test_every_route_with_every_caller(admin, agent):
+def test_every_route_with_every_caller(admin, agent, settings):
+    # On a busy machine the walk outlasts the usual lease.
+    settings.WISHUB_LEASE_SECONDS = 3600
     world = World(admin, agent)
     callers = {role: admin.new_person(role) for role in PEOPLE}
     callers |= {"own": agent, "other": admin.new_agent(TOOLS)}

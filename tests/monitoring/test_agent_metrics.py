@@ -85,8 +85,8 @@ def test_storage_is_bounded_and_pruned(agent, monkeypatch):
 @pytest.mark.once
 def test_the_agents_page_shows_them_as_text_without_secrets(agent, signed_in):
     assert 'id="metrics"' not in signed_in.get(f"/agents/{agent.name}").text
-    report(agent, "drift", -1234.0, "gauge", labels={"a": "<blink>", "b": agent.key})
+    report(agent, "drift", -1234.0, "gauge", labels={"items": "<blink>", "b": agent.key})
     text = signed_in.get(f"/agents/{agent.name}").text
-    assert "a=&lt;blink&gt;" in text
+    assert "items=&lt;blink&gt;" in text
     assert "-1,234" in text
     assert agent.key not in str(Series.objects.get().labels)
