@@ -7,29 +7,15 @@ x-hub: &hub
   init: true
   # WISHUB_DRAIN_SECONDS, and 5 s to hand back what is left.
   stop_grace_period: 30s
+  # Any other setting of docs/settings.md goes here.
+  env_file:
+    - path: .env
+      required: false
   environment:
     WISHUB_DATABASE_URL: postgresql://wishub:${POSTGRES_PASSWORD:-}@postgres/wishub
     WISHUB_REDIS_URL: redis://redis:6379/0
     # If this is empty, the hub generates a key in the shared data volume.
     WISHUB_SECRET_KEY: ${WISHUB_SECRET_KEY:-}
-    WISHUB_PUBLIC_URL: ${WISHUB_PUBLIC_URL:-}
-    WISHUB_ALLOWED_HOSTS: ${WISHUB_ALLOWED_HOSTS:-}
-    WISHUB_TRUSTED_PROXIES: ${WISHUB_TRUSTED_PROXIES:-}
-    WISHUB_LOG_FORMAT: ${WISHUB_LOG_FORMAT:-}
-    WISHUB_LOG_LEVEL: ${WISHUB_LOG_LEVEL:-}
-    WISHUB_SMTP_URL: ${WISHUB_SMTP_URL:-}
-    WISHUB_EMAIL_FROM: ${WISHUB_EMAIL_FROM:-}
-    WISHUB_EMBEDDINGS_URL: ${WISHUB_EMBEDDINGS_URL:-}
-    WISHUB_EMBEDDINGS_MODEL: ${WISHUB_EMBEDDINGS_MODEL:-}
-    WISHUB_EMBEDDINGS_KEY: ${WISHUB_EMBEDDINGS_KEY:-}
-    WISHUB_LLM_URL: ${WISHUB_LLM_URL:-}
-    WISHUB_LLM_MODEL: ${WISHUB_LLM_MODEL:-}
-    WISHUB_LLM_KEY: ${WISHUB_LLM_KEY:-}
-    WISHUB_LLM_REVIEW_MODELS: ${WISHUB_LLM_REVIEW_MODELS:-}
-    WISHUB_LLM_TOOL_CALLS: ${WISHUB_LLM_TOOL_CALLS:-}
-    WISHUB_LLM_INPUT_USD: ${WISHUB_LLM_INPUT_USD:-}
-    WISHUB_LLM_OUTPUT_USD: ${WISHUB_LLM_OUTPUT_USD:-}
-    WISHUB_EGRESS_HOSTS: ${WISHUB_EGRESS_HOSTS:-}
   volumes:
     - data:/data
   depends_on:
