@@ -78,7 +78,7 @@ def thoughts_to(hear: Callable[[str], None]) -> Callable[[str], None]:
         if not is_over:
             text += piece
             with suppress(ValueError):
-                value = from_json(text, allow_partial="trailing-strings")
+                value = from_json(text.encode(errors="replace"), allow_partial="trailing-strings")
         thought = value.get("thought") if isinstance(value, dict) else None
         new = thought[told:] if isinstance(thought, str) else ""
         told += len(new)

@@ -86,6 +86,9 @@ def value_in(reply: str, default: Any = None) -> Any:
 
 
 def _blocks(text: str) -> Iterator[str]:
+    # Parsing takes seconds for a reply that a model has filled with short lines.
+    if "```" not in text and "~~~" not in text:
+        return iter(())
     tokens = MarkdownIt("commonmark").disable("html_block").parse(text)
     return (token.content for token in tokens if token.type == "fence")
 

@@ -51,7 +51,8 @@ def run_quality(
     verified: float | None = None,
 ) -> float | None:
     if quality is not None:
-        return quality
+        # PostgreSQL refuses to square a number so small that the result would be 0.
+        return round(quality, 12)
     if rating is not None:
         return rating / 5
     if verified is not None:

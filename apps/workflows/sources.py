@@ -66,7 +66,8 @@ def _read_yaml(text: str, lines: Lines) -> Any:
                 documents.append(_value(event, events, (), lines))
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
-        line = mark.line if mark else text.encode().count(b"\n", 0, getattr(error, "position", 0))
+        before = text.encode(errors="replace")[: getattr(error, "position", 0)]
+        line = mark.line if mark else before.count(b"\n")
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         message = _("That is not valid YAML: %(cause)s") % {"cause": cause}
         raise Mistake((), message).on_line(line + 1) from None

@@ -7,7 +7,7 @@ from apps.core import limits
 from tests.support.routes import OPERATIONS, World
 
 ODD = [None, "", "a\x00b", "\ud800", "x" * 5000, "nan", -1, 10**400, 1e308, True, [], [None], [{}]]
-ODD += [{"\x00": "\udfff"}, "9999-12-31T23:59:59-23:59"]
+ODD += [1e-300, {"\x00": "\udfff"}, "9999-12-31T23:59:59-23:59"]
 
 
 def variants(value):

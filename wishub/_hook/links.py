@@ -69,11 +69,12 @@ def _unquoted(word: str) -> str:
 
 
 def _entered(words: list[str], folder: str) -> Iterator[str]:
+    makes_folders = "mkdir" in words
     for word, following in pairwise(word for word in words if word not in ("--", "-L", "-P")):
         moves = word in ("cd", "pushd")
         if (moves or word in ("-C", "--chdir")) and _may_be_path(following):
             entered = os.path.join(folder, os.path.expanduser(following))
-            if os.path.isdir(entered) or (moves and "mkdir" in words):
+            if os.path.isdir(entered) or (moves and makes_folders):
                 yield entered
                 folder = entered if moves else folder
 
