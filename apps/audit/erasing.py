@@ -55,13 +55,13 @@ def erase(
 def vouched_for(record_ids: Sequence[int]) -> dict[int, set[str]]:
     """The fingerprints in each of these entries, if this hub wrote it as it stands."""
     records = Event.objects.filter(pk__in=record_ids, kind=KIND)
+    stored = records.values_list("pk", "actor", "subject_id", Cast("data", TextField()))
     found = {}
-    for record in records.defer("data").annotate(stored=Cast("data", TextField())):
+    for pk, actor, about, text in stored:
         try:
-            data = payloads.loads(record.stored.encode())
-            stated = data.pop("signature")
-            if hmac.compare_digest(stated, _signature(record.actor, record.subject_id, data)):
-                found[record.pk] = set(data["entries"])
+            data = payloads.loads(text.encode())
+            if hmac.compare_digest(data.pop("signature"), _signature(actor, about, data)):
+                found[pk] = set(data["entries"])
         except (HubError, AttributeError, KeyError, TypeError):
             continue
     return found

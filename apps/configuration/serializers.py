@@ -47,7 +47,7 @@ class SettingOutput(SettingValueOutput):
     description = serializers.CharField(source="setting.about")
     type = serializers.CharField(source="setting.kind.name")
     rule = serializers.CharField()
-    default = serializers.CharField(source="setting.default")  # type: ignore[assignment]
+    default = serializers.CharField(source="setting.default")
     is_secret = serializers.BooleanField(source="setting.secret")
     is_policy = serializers.BooleanField(source="setting.policy")
     domain_kind = serializers.CharField(

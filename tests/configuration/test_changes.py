@@ -57,6 +57,7 @@ def test_a_domain_goes_before_the_hub_and_each_change_is_audited(admin, agent, c
     ]
 
 
+@pytest.mark.once
 def test_a_bad_change_is_refused_by_name(admin):
     for key, body, refusal, words in [
         ("claim_secs", {"value": 1}, (404, "CFG_001"), "claim_seconds?"),
@@ -76,6 +77,7 @@ def test_a_bad_change_is_refused_by_name(admin):
     assert not Override.objects.exists()
 
 
+@pytest.mark.once
 def test_every_policy_takes_its_own_value_back_and_reaches_the_code(admin, change, settings):
     policies = [s for s in settings.WISHUB_SETTINGS.values() if s.policy]
     for setting in policies:
@@ -88,6 +90,7 @@ def test_every_policy_takes_its_own_value_back_and_reaches_the_code(admin, chang
     assert settings.WISHUB_CACHE_QUOTA_BYTES == 2 << 20
 
 
+@pytest.mark.once
 def test_an_agent_type_has_its_own_policy_and_the_gate_asks_no_more(admin, change):
     def propose(run):
         with CaptureQueriesContext(connection) as queries:
@@ -139,6 +142,19 @@ def test_a_units_domain_has_its_own_tries(admin, change, settings):
     assert work.due().exists()
 
 
+@pytest.mark.once
+def test_a_units_domain_has_its_own_rollout(admin, agent, change):
+    unit = Flawed(admin, domain="game")
+    unit.roll_out()
+    change("rollout_calls", 1, "legal")
+    unit.call(agent, version="1.1.0")
+    assert unit.evolution()["rollout"]["percent"] == 25
+    change("rollout_calls", 2, "game")
+    unit.call(agent, version="1.1.0")
+    assert unit.evolution()["rollout"]["percent"] == 50
+
+
+@pytest.mark.once
 def test_a_stored_value_that_this_version_refuses_is_ignored(admin, settings):
     for key, text in (("gone", "1"), ("threads", "1"), ("claim_seconds", "0"), ("hosted_usd", "2")):
         Override.objects.create(key=key, text=text)
@@ -149,6 +165,7 @@ def test_a_stored_value_that_this_version_refuses_is_ignored(admin, settings):
     assert admin.get("/settings/claim_seconds")["source"] == "default"
 
 
+@pytest.mark.once
 def test_no_secret_is_shown_anywhere(admin, signed_in, settings, monkeypatch):
     secrets = [s for s in settings.WISHUB_SETTINGS.values() if s.secret]
     for setting in secrets:
@@ -163,6 +180,7 @@ def test_no_secret_is_shown_anywhere(admin, signed_in, settings, monkeypatch):
     assert shown.count("Set, and secret") == 2 * len(secrets)
 
 
+@pytest.mark.once
 def test_the_page_and_the_command_change_and_reset(admin, agent, signed_in, monkeypatch):
     monkeypatch.setattr(startup, "start", lambda: None)
 

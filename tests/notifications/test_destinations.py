@@ -5,6 +5,8 @@ import pytest
 from apps.notifications import destinations
 from apps.notifications.models import Channel
 
+pytestmark = pytest.mark.once
+
 # Only ever given to the pure function.
 PUBLIC = "93.184.215.14"
 
