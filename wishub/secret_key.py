@@ -24,14 +24,14 @@ def source() -> str:
 def kept_only_if_used() -> Iterator[bool]:
     """Loading the settings makes a key if there is none, and this says whether it will.
 
-    One that then turns out wrong is removed, or it would pass for the hub's own ever after.
+    If the hub or a backup is then refused, it is removed, or it would pass for the hub's own.
     """
     path = file()
     is_generated = path is not None and not os.path.lexists(path)
     try:
         yield is_generated
     except HubError as error:
-        if path and is_generated and error.code == "wrong_secret_key":
+        if path and is_generated and error.code in ("wrong_secret_key", "BK_003"):
             path.unlink(missing_ok=True)
         raise
 

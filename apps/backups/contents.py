@@ -75,7 +75,7 @@ class Contents:
             raise RestoreRefused(
                 "This backup was made under another secret key, or was altered by someone without "
                 "it. Set WISHUB_SECRET_KEY to the key that its hub had at the time, or copy that "
-                f"hub's secret.key to {settings.WISHUB_DATA_DIR}, and run this again. "
+                "hub's secret.key into the new hub's data folder, and run this again. "
                 "If the key is lost for good, add --lost-key.",
                 code="wrong_secret_key",
             )

@@ -29,6 +29,9 @@ from apps.wisunits import store
 
 
 def require_no_people() -> None:
+    # Connecting would make the file.
+    if connection.vendor == "sqlite" and not Path(connection.settings_dict["NAME"]).exists():
+        return
     present = connection.introspection.table_names()
     if HALF_RESTORED not in present and User._meta.db_table in present and User.objects.exists():
         raise RestoreRefused(

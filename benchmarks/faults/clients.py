@@ -71,7 +71,7 @@ class Clients:
                     require(self._decision_on(name) == "reject", f"Nobody rejected {name}.")
                     continue
                 require(action.execute, f"{effect} was never handed out.")
-                done = agent.recorder(self.effects)(**action.arguments)
+                done = agent.recorder(self.effects)(action.arguments["name"])
                 run.report(action, done)
                 self.receipts.actions[action.action_id] = "succeeded", done
 

@@ -1,6 +1,7 @@
 """Against a real OpenID Connect provider, on loopback."""
 
 import re
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -187,6 +188,17 @@ def test_the_providers_errors_are_named(provider, settings):
     reply = Client().get("/sign-in/sso")
     refused(reply, "cannot be reached", 503)
     assert 'action="/sign-in"' in reply.text
+
+
+@pytest.mark.once
+def test_a_provider_that_hangs_gets_only_some_of_the_threads(provider, settings):
+    from apps.accounts.provider import _talking
+
+    with ExitStack() as waiting:
+        for _ in range(settings.WISHUB_THREADS // 2):
+            waiting.enter_context(_talking())
+        refused(Client().get("/sign-in/sso"), "slow to answer", 503)
+    assert provider.sign_in(groups=["staff"]).url == "/runs"
 
 
 @pytest.mark.once

@@ -46,7 +46,7 @@ def in_first_format(text):
 def test_every_ciphertext_moves_to_the_new_key_and_survives_a_new_secret_key(admin, settings):
     expected = everything.fill(admin)
     filled = {str(column) for column, _pk, _text in everything.stored()}
-    assert {str(column) for column in columns.every()} - filled <= NEWER, "Fill it in `secrets`."
+    assert {str(column) for column in columns.every()} == filled, "Fill it in `secrets`."
     for column, pk, text in everything.stored():
         if str(column) not in NEWER:
             column.rows.filter(pk=pk).update(**{column.field: in_first_format(text)})

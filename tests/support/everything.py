@@ -3,16 +3,20 @@
 import base64
 import hashlib
 import json
+import math
 import random
 import uuid
 
+import pyotp
 from django.apps import apps
 from django.test import Client
 
+from apps.accounts import two_factor
 from apps.accounts.models import User
 from apps.audit import chain
 from apps.core import crypto
 from apps.encryption import columns
+from apps.retention import services as retention
 from apps.runner.models import Checkpoint
 from apps.safety import storage
 from apps.workflows.services import advancing
@@ -46,7 +50,14 @@ def fill(admin):
     known = secrets(admin, agent, world)
     skill = upload(admin, {"SKILL.md": skill_md("kept-skill"), "picture.bin": PICTURE})
     unit = publish(admin, "Furlongs to fathoms")
+    erased = agent.start_run()
+    erased.note("reasoning", text="To be erased")
+    erased.finish()
     chain.seal()
+    erasure = admin.post("/erasures", scope="run", target=erased.id, reason="r")
+    retention.carry_out(erasure["erasure_id"], until=math.inf)
+    chain.seal()
+    assert chain.verify().erased
     return known | {
         "admin_key": admin.key,
         "agent_key": agent.key,
@@ -88,6 +99,9 @@ def secrets(admin, agent, world):
     checkpoint = Checkpoint(run_id=world.ids["run_id"], status="idle")
     checkpoint.sealed = storage.seal({"steps": 0}, context=checkpoint.context)
     checkpoint.save()
+
+    person, seed = User.objects.get(username=admin.new_person("viewer").name), "A" * 32
+    two_factor.turn_on(person, secret=seed, code=pyotp.TOTP(seed).now())
 
     task = pool.body(task_id="kept-task", task_data={"auth": TOKEN})
     admin.post("/tasks", **task)

@@ -43,6 +43,9 @@ def restore(file: Path, check: bool, lost_key: bool) -> None:
             from apps.backups.contents import Contents
             from apps.core.access import SYSTEM
 
+            if not check:
+                # First, or the advice about keys might have someone replace a live hub's.
+                restoring.require_no_people()
             contents = Contents(opened, needs_key=not lost_key)
             header = contents.header
             about = (
@@ -54,7 +57,6 @@ def restore(file: Path, check: bool, lost_key: bool) -> None:
                 click.echo(f"{file} is whole: {about}.")
                 return
             with startup.alone():
-                restoring.require_no_people()
                 startup.require_unused()
                 counts = restoring.restore(actor=SYSTEM, contents=contents, path=file)
     click.echo(f"Restored {about}.")
