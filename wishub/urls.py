@@ -4,6 +4,7 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
 from apps.core import views
+from apps.dashboard.views import entry, people
 from apps.monitoring.views import HealthView, PrometheusView
 
 api: list[URLPattern | URLResolver] = [
@@ -45,6 +46,9 @@ urlpatterns = [
     path("metrics", PrometheusView.as_view()),
     # The admin's own form would be a way round the sign-in throttle.
     path("admin/login/", RedirectView.as_view(pattern_name="sign-in", query_string=True)),
+    # Its password form would be another, and neither that nor its sign-out would be audited.
+    path("admin/password_change/", people.own_page),
+    path("admin/logout/", entry.sign_out),
     path("favicon.ico", RedirectView.as_view(url="/static/wishub/logo.svg")),
     path("admin/", admin.site.urls),
     path("", include("apps.gateway.public.urls")),

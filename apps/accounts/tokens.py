@@ -86,8 +86,9 @@ def give_up(secret: str) -> None:
     """Whoever holds either token of a pair may end its family. An unknown one is no error."""
     digest = keys.digest(secret)
     token = _with_family_locked(Q(digest=digest) | Q(refresh_digest=digest))
-    if token and (source := _source(token)):
-        _end_family(token, source, "token.revoked")
+    # One that is refused now may not stay so: a deactivated agent can be activated again.
+    if token:
+        _end_family(token, _source(token) or SYSTEM, "token.revoked")
 
 
 @db.atomic()

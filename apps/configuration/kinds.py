@@ -177,7 +177,9 @@ class Url(Kind[str]):
     def parse(self, text: str) -> str:
         parts = urlsplit(text)
         _expect(not text or (parts.scheme in self.schemes and "://" in text and parts.port != 0))
-        return text.rstrip("/")
+        _expect(parts.hostname or parts.scheme not in ("http", "https"))
+        # The scheme in lower case, since cookies are secure only if it reads "https".
+        return parts.scheme + text[len(parts.scheme) :].rstrip("/")
 
     def facts(self) -> dict[str, Any]:
         return {"scheme": self.schemes[0]}

@@ -13,6 +13,9 @@ logger = logging.getLogger(__name__)
 
 def resolve(scope: dict[str, Any]) -> None:
     """Put the real `client` and `scheme` in an ASGI scope."""
+    # daphne takes this from any client's header, and Django would cut it off the path: a proxy's
+    # rules and the redirect to https would then judge another page than the one that is served.
+    scope["root_path"] = ""
     peer = (scope.get("client") or [""])[0]
     hops, scheme = _listed(scope, b"x-forwarded-for"), ""
     trusted = tuple(settings.WISHUB_TRUSTED_PROXIES)

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.contrib.admin import FieldListFilter, site
 from django.utils import timezone
 
 from apps.accounts import sign_in, tasks
@@ -73,6 +74,37 @@ def test_one_address_cannot_try_name_after_name(admin, client, settings):
 def test_the_admins_form_is_no_way_round_the_throttle(admin, client):
     assert attempt(client, PASSWORD, to="/admin/login/").url == "/sign-in"
     assert client.get("/").status_code == 302
+
+
+@pytest.mark.once
+def test_the_admin_has_no_password_form_or_sign_out_of_its_own(signed_in, events):
+    form = {"old_password": PASSWORD} | {f"new_password{n}": "another-long-one" for n in (1, 2)}
+    assert signed_in.post("/admin/password_change/", form).status_code == 405
+    assert signed_in.get("/admin/password_change/").url == "/people/admin"
+    assert signed_in.post("/admin/logout/").url == "/sign-in"
+    assert len(events("person.signed_out")) == 1
+    assert signed_in.get("/").status_code == 302
+
+
+@pytest.mark.once
+def test_the_admin_refuses_filters_and_ids_that_its_pages_do_not_offer(signed_in):
+    for query in "password__startswith=p", "roles__contains=a", "is_active__regex=(":
+        assert signed_in.get(f"/admin/accounts/user/?{query}").status_code == 400
+    for model, action in ("user", "deactivate"), ("token", "revoke"):
+        for chosen in "x", "9" * 30:
+            form = {"action": action, "_selected_action": chosen}
+            assert signed_in.post(f"/admin/accounts/{model}/", form).status_code == 400
+
+
+@pytest.mark.once
+def test_the_admin_takes_every_filter_that_its_pages_offer(signed_in):
+    request = signed_in.get("/admin/").wsgi_request
+    for model, listing in site._registry.items():
+        for offered in listing.list_filter:
+            name, kind = (offered, FieldListFilter.create) if isinstance(offered, str) else offered
+            made = kind(model._meta.get_field(name), request, {}, model, listing, field_path=name)
+            for lookup in made.expected_parameters():
+                assert listing.lookup_allowed(lookup, "1", request), (model, lookup)
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,15 @@ def test_what_ends_a_token(signed_in, admin, nobody, source, end):
     assert person.get("/me")["name"] == "pat"
 
 
+@pytest.mark.once
+def test_a_token_revoked_while_its_agent_is_deactivated_stays_revoked(admin, agent, nobody):
+    pair = agent.post("/auth/token")
+    admin.patch(f"/agents/{agent.name}", is_active=False)
+    nobody.post("/auth/revoke", token=pair["access_token"])
+    admin.patch(f"/agents/{agent.name}", is_active=True)
+    assert (status(nobody, pair), refresh(nobody, pair).status) == (401, 401)
+
+
 def test_a_token_has_no_more_life_or_rights_than_its_key(admin, nobody):
     soon = (timezone.now() + timedelta(minutes=10)).isoformat()
     person = admin.new_person("admin").name

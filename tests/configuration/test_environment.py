@@ -59,6 +59,7 @@ def test_values_arrive_in_the_units_that_the_code_uses(start):
         (kinds.Text(3), ["", "abc"], ["abcd", "a\nb", "\0"]),
         (kinds.Hosts(), ["*", "*.a.b c:80", "::1 [::1]:80 10.0.0.0/8"], ["a/b", "a:99999", "*a"]),
         (kinds.Url(("https",)), ["", "https://a:1"], ["http://a", "https:a", "https://[", "a"]),
+        (kinds.Url(("https", "postgresql")), ["postgresql:///hub"], ["https://", "https:///a"]),
     ],
 )
 def test_a_kind_takes_what_it_writes_and_refuses_the_rest(kind, good, bad):
@@ -66,6 +67,10 @@ def test_a_kind_takes_what_it_writes_and_refuses_the_rest(kind, good, bad):
     for text in bad:
         with pytest.raises(ValueError):  # noqa: PT011
             kind.parse(text)
+
+
+def test_a_scheme_in_capitals_is_the_same_scheme():
+    assert kinds.Url(("https",)).parse("HTTPS://hub.example/Path/") == "https://hub.example/Path"
 
 
 def test_an_unknown_variable_gets_a_warning_with_the_nearest_name(monkeypatch, caplog):

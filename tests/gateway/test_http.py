@@ -83,3 +83,9 @@ def test_a_huge_body_is_refused_before_it_is_sent(hub):
         reply = link.makefile("rb").read()
     assert reply.startswith(b"HTTP/1.1 413")
     assert b"4 MiB" in reply
+
+
+@pytest.mark.once
+def test_a_client_cannot_give_the_hub_a_path_prefix(hub):
+    headers = {"Daphne-Root-Path": "/api"}
+    assert hub.http.get("/api/sign-in", headers=headers).status_code == 404

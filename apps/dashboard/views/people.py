@@ -56,6 +56,11 @@ def person(request: HttpRequest, caller: Caller, name: str) -> HttpResponseBase:
     )
 
 
+@page()
+def own_page(request: HttpRequest, caller: Caller) -> HttpResponseBase:
+    return done(request, reverse("person", args=[caller.name]))
+
+
 @page(methods="POST")
 def password(request: HttpRequest, caller: Caller, name: str) -> HttpResponseBase:
     user, is_own = selectors.person(caller, name), name == caller.name
