@@ -25,7 +25,7 @@ from apps.retention.pieces import Piece
 from apps.retention.redaction import fields, text, value
 from apps.runner.models import Checkpoint
 from apps.runs import selectors as runs
-from apps.runs.models import Action, Message, Question
+from apps.runs.models import Action, Message, Question, Run
 from apps.scheduling import selectors as tasks
 from apps.scheduling.models import Task
 from apps.trust.models import Standing
@@ -42,6 +42,8 @@ def erase(piece: Piece, *, actor: Caller, why: dict[str, Any]) -> bool:
     if not piece.is_finished():
         return False
     is_new = piece.root.erased_at is None
+    for run_id in piece.run_ids:
+        _inherited_flags(run_id)
     if isinstance(piece.root, Workflow) and not _workflow(piece.root.pk):
         return False
     if not all(map(_task, piece.task_ids)) or not all(map(_run, piece.run_ids)):
@@ -57,6 +59,17 @@ def erase(piece: Piece, *, actor: Caller, why: dict[str, Any]) -> bool:
         with db.atomic():
             audit.record("erasure.applied", actor=actor, subject=("erasure", piece.name), data=why)
     return True
+
+
+def _inherited_flags(pk: UUID) -> None:
+    """The conversation's later runs began with its passage. They stay flagged."""
+    run = Run.objects.only("agent", "conversation", "flagged", "created_at").get(pk=pk)
+    if run.conversation and run.flagged not in ("", log.MARK):
+        same = {"agent": run.agent_id, "conversation": run.conversation, "flagged": run.flagged}
+        heirs = Run.objects.filter(created_at__gt=run.created_at, **same)
+        for heir in list(heirs.values_list("pk", flat=True)):
+            with db.atomic():
+                heirs.filter(pk=heir).update(flagged=log.MARK)
 
 
 @db.atomic()

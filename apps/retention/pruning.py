@@ -79,10 +79,31 @@ def _erase(subject: tuple[str, str], event: Event, before: datetime) -> None:
     model, field = _SUBJECTS[subject[0]]
     if row := model.objects.filter(**{field: subject[1]}).first():
         piece = pieces.around(row)
-        # Whatever is unfinished, or has moved since, will have a later event.
-        if not piece.has_moved_since(event.position or 0, before):
-            why = {"retention_days": settings.WISHUB_RETENTION_DAYS}
-            erasing.erase(piece, actor=SYSTEM, why=why)
+        if _erase_if_still(piece, event, before) and isinstance(piece.root, Workflow):
+            for execution in _replaced_in(piece.root, event.created_at):
+                _erase_if_still(pieces.around(execution), event, before)
+
+
+def _erase_if_still(piece: pieces.Piece, event: Event, before: datetime) -> bool:
+    # Whatever is unfinished, or has moved since, will have a later event.
+    if piece.has_moved_since(event.position or 0, before):
+        return False
+    why = {"retention_days": settings.WISHUB_RETENTION_DAYS}
+    return erasing.erase(piece, actor=SYSTEM, why=why)
+
+
+def _replaced_in(workflow: Workflow, ended: datetime) -> QuerySet[Execution]:
+    """A step may have let go of one after its turn had passed, and nothing says which it was.
+
+    Any other execution that this finds is as old, and so is due as well.
+    """
+    restarted = workflow.steps.filter(starts__gt=1).exclude(version=None)
+    return Execution.objects.filter(
+        actor=workflow.owner.username,
+        created_at__range=(workflow.created_at, ended),
+        version__in=list(restarted.values_list("version", flat=True)),
+        erased_at=None,
+    )
 
 
 @db.atomic()

@@ -1,5 +1,6 @@
 """What an erasure covers."""
 
+import re
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -69,8 +70,11 @@ def sources(scope: str, target: str, before: datetime) -> list[QuerySet[Any]]:
     if scope == Scope.AGENT:
         # A task's run passes from agent to agent.
         acted_in = Action.objects.filter(agent=row).values("run")
+        # SQLite can search a JSON list only as text. The first test is quick, but ignores case.
+        quoted = f'"{row.pk}"'
+        held = Q(former_agents__icontains=quoted) & Q(former_agents__regex=re.escape(quoted))
         found += [
-            Run.objects.filter(Q(agent=row) | Q(pk__in=acted_in)),
+            Run.objects.filter(Q(agent=row) | Q(pk__in=acted_in) | held),
             Task.objects.filter(for_agent=row, run=None),
         ]
     else:
