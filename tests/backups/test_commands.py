@@ -54,3 +54,10 @@ def test_after_a_failed_restore_an_older_backup_restores(back_up, admin, run, ma
     assert "by WisHub 0.0.1" in restored.stdout, restored.stderr
     assert hub.sql("SELECT status FROM runs_run") == [("paused",)]
     assert hub.sql("SELECT version FROM backups_backup") == [("0.0.1",)]
+
+
+def test_a_job_without_the_hubs_settings_does_not_replace_its_backup(back_up, admin, make_hub):
+    whole = (path := back_up()).read_bytes()
+    done = make_hub(production=False).command("backup", "--force", str(path))
+    assert (done.returncode, "no users" in done.stderr) == (1, True)
+    assert path.read_bytes() == whole

@@ -14,10 +14,17 @@ from wishub.cli.local import local_hub, reporting
 def backup(file: Path, force: bool) -> None:
     """Write the hub's database and files to FILE. The hub may be serving."""
     with local_hub():
+        from apps.accounts.models import User
         from apps.backups import dumping
         from apps.core.access import SYSTEM
         from wishub import secret_key
 
+        # A scheduled job that lacks the hub's settings has just made an empty hub.
+        if not User.objects.exists():
+            raise click.ClickException(
+                "This hub has no users, so it is not backed up. "
+                "Check WISHUB_DATA_DIR and WISHUB_DATABASE_URL."
+            )
         made = dumping.back_up(actor=SYSTEM, path=file, replace=force)
     click.echo(f"Wrote {file}: {made.rows} rows and {made.files} files in {made.size} bytes.")
     click.echo(f"SHA-256: {made.sha256}")
