@@ -96,6 +96,7 @@ def _failed(found: Found) -> Json:
         "wisunit_id": None,
         "name": None,
         "version": None,
+        "draft_id": None,
         "warnings": [],
         "error": found.error,
         "findings": [],
