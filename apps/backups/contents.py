@@ -81,7 +81,7 @@ class Contents:
             )
 
     def _parts(self, records: Iterator[Any]) -> Iterator[Rows | TableEnd | File]:
-        record = next(records, None)
+        record: Any = next(records, None)
         for table in self.tables.values():
             named = isinstance(record, dict) and (record.get("table"), record.get("columns"))
             if named != (table.name, table.columns):
@@ -126,7 +126,7 @@ def _tables(header: archive.Header) -> dict[str, Table]:
     needed = {parent.key for key in given for parent in loader.graph.node_map[key].parents}
     if not given or needed - given:
         raise Damaged("its list of migrations has gaps")
-    return tables.of(loader.project_state(sorted(given)).apps)  # type: ignore[arg-type]
+    return tables.of(loader.project_state(sorted(given)).apps)
 
 
 def _release(version: str) -> list[int]:

@@ -53,7 +53,7 @@ def name_of(path: Path) -> str:
 
 def measure(file: IO[bytes]) -> tuple[int, str]:
     file.seek(0)
-    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     return file.tell(), sha256
 
 

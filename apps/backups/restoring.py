@@ -80,7 +80,7 @@ def restore(*, actor: Caller, contents: Contents, path: Path) -> dict[str, int]:
 def _migrate_to(executor: MigrationExecutor, wanted: frozenset[tuple[str, str]]) -> None:
     if (applied := set(executor.loader.applied_migrations)) - wanted:
         # Starting afresh needs no migration to be reversible.
-        present = tables.of(executor.loader.project_state(sorted(applied)).apps)  # type: ignore[arg-type]
+        present = tables.of(executor.loader.project_state(sorted(applied)).apps)
         with connection.schema_editor() as editor:
             for name in present:
                 editor.execute(editor.sql_delete_table % {"table": editor.quote_name(name)})

@@ -1,5 +1,6 @@
 """The columns of the task board, and a task's attempts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -24,7 +25,7 @@ class Column:
     name: str
     status: str
     count: int
-    tasks: list[Task]
+    tasks: Sequence[Task]
 
 
 def columns(reader: Caller, **filters: str) -> list[Column]:

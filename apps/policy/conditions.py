@@ -5,7 +5,6 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-import cel
 from django.utils.translation import gettext as _
 
 from apps.core import payloads
@@ -21,6 +20,13 @@ _LIST_OF_NAMES = re.compile(r"""\[(?:\s*"[^"'\\\n]*",?)+\s*\]""")
 _POSITION = re.compile(r"ERROR: <input>:(\d+):(\d+): ([^\n]*)")
 _MACRO_VARIABLE = re.compile(r"\.\s*(?:all|exists|exists_one|existsOne|map|filter)\s*\(\s*(\w+)")
 _RISK_MEMBER = re.compile(r"\brisk\s*[.\[]")
+
+
+def _cel() -> Any:
+    # It loads its own command line, which a hub with no conditions should not wait for.
+    import cel
+
+    return cel
 
 
 class Facts:
@@ -44,7 +50,7 @@ class Facts:
 
     def _context(self, risk: Any) -> Any:
         values = (self._arguments, risk, float(self._cost or 0), self.tool, self._risk.call_class)
-        return cel.Context(dict(zip(VARIABLES, values, strict=True)))
+        return _cel().Context(dict(zip(VARIABLES, values, strict=True)))
 
 
 class Condition:
@@ -53,7 +59,7 @@ class Condition:
             message = _("A condition has 1,000 characters at most, or 10,000 with its lists.")
             raise Invalid(message, code="invalid_condition")
         try:
-            self._program = cel.compile(source)
+            self._program = _cel().compile(source)
         except ValueError as error:
             found = _POSITION.search(str(error))
             line, column, cause = found.groups() if found else ("1", "1", str(error)[-200:])

@@ -50,7 +50,7 @@ class Piece:
 
     def events(self) -> list[QuerySet[Event]]:
         """One query for each index."""
-        found = [Event.objects.filter(run_id=pk) for pk in self.run_ids]
+        found: list[QuerySet[Event]] = [Event.objects.filter(run_id=pk) for pk in self.run_ids]
         subjects = [("task", task_id) for task_id in self.task_ids]
         if isinstance(self.root, Workflow):
             subjects.append(("workflow", self.root.workflow_id))

@@ -74,8 +74,9 @@ def review(*, actor: Caller, run_id: UUID, secrets: dict[str, str], **given: Any
 
 def record_check(run_id: UUID, subject_id: object, score: float) -> None:
     """The hub verified what this run wrote, with a score from 0 to 1. Called in a transaction."""
-    which = {"run_id": run_id, "subject_id": str(subject_id)}
-    Check.objects.update_or_create(**which, defaults={"score": score})
+    Check.objects.update_or_create(
+        run_id=run_id, subject_id=str(subject_id), defaults={"score": score}
+    )
     if standing := db.locked(Standing.objects.filter(outcomes=run_id)).first():
         outcome = standing.outcomes.get(pk=run_id)
         outcome.verified = _verified(run_id)

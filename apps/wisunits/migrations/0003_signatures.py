@@ -1,10 +1,11 @@
 import hashlib
 import json
+from typing import Any
 
 from django.db import migrations, models
 
 
-def hash_stored_versions(apps, schema_editor):
+def hash_stored_versions(apps: Any, schema_editor: Any) -> None:
     """They stay unsigned. Only an admin can vouch for them, with `wishub skill sign`."""
     versions = apps.get_model("wisunits", "Version").objects
     for pk in list(versions.values_list("pk", flat=True)):
