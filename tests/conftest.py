@@ -22,6 +22,7 @@ from tests.support.tools import TOOLS
 
 ROOT = Path(__file__).parent.parent
 NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31", "skills@1.5.18"]
+NEXT_FIXTURES = pytest.StashKey()
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -33,7 +34,7 @@ def pytest_collection_modifyitems(config, items):
         config.hook.pytest_deselected(items=[item for item in items if _is_the_same_on_both(item)])
         items[:] = [item for item in items if not _is_the_same_on_both(item)]
     # The slowest first, so that no worker is left with one when the others have finished.
-    items.sort(key=lambda item: "make_hub" not in item.fixturenames)
+    items.sort(key=lambda item: [name not in item.fixturenames for name in ("make_hub", "hub")])
 
 
 def _is_the_same_on_both(item):
@@ -50,6 +51,11 @@ def pytest_runtest_setup(item):
     wanted = [name for marker in item.iter_markers("needs") for name in marker.args]
     if missing := parts.missing(wanted):
         pytest.skip("; ".join(missing))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item, nextitem):
+    item.stash[NEXT_FIXTURES] = nextitem.fixturenames if nextitem else []
 
 
 @pytest.hookimpl(wrapper=True)
@@ -115,16 +121,25 @@ def run(agent):
 
 
 @pytest.fixture(scope="session")
-def hub(tmp_path_factory):
-    """One running hub for all tests. Keep to agents of your own."""
+def _shared_hub(tmp_path_factory):
     hub = Hub(tmp_path_factory.mktemp("hub"))
     try:
         hub.add_admin()
-        hub.start()
         yield hub
     finally:
         hub.close()
-    assert "Traceback" not in hub.log.read_text(), hub.log.read_text()
+
+
+@pytest.fixture
+def hub(_shared_hub, request):
+    """One running hub for all tests. Keep to agents of your own."""
+    if _shared_hub.server is None:
+        _shared_hub.start()
+    yield _shared_hub
+    # An idle hub still sweeps, which over a whole run costs more than starting it again.
+    if "hub" not in request.node.stash[NEXT_FIXTURES]:
+        _shared_hub.stop()
+        assert "Traceback" not in _shared_hub.log.read_text(), _shared_hub.log.read_text()
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ from tests.adapters.shop import refund
 from wishub.client import RunEnded
 from wishub.client.langchain import gate
 
+pytestmark = pytest.mark.once
+
 
 def graph(script, tools_node):
     model = LANGCHAIN.model(script)

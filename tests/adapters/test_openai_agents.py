@@ -10,6 +10,8 @@ from tests.adapters.frameworks import ANSWER, OPENAI, Script, run
 from tests.adapters.shop import refund
 from wishub.client.openai_agents import gate
 
+pytestmark = pytest.mark.once
+
 MCP_SERVER = Path(__file__).parents[1] / "client" / "mcp_server.py"
 HANDOFF = [("transfer_to_cashier", {})]
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.once
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PACKAGES = {"openai_agents": "agents", "langchain": "langgraph", "pydantic_ai": "pydantic_ai"}
 

@@ -11,6 +11,8 @@ from tests.adapters.frameworks import ANSWER, PYDANTIC, Script, run
 from tests.adapters.shop import refund
 from wishub.client.pydantic_ai import gate
 
+pytestmark = pytest.mark.once
+
 
 class Payment(BaseModel):
     order: str

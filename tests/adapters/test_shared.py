@@ -11,6 +11,8 @@ from tests.adapters.shop import HINTS, refund
 from tests.support.api import eventually
 from wishub.client import AsyncHub, BadKey, Hub, HubUnreachable, RunEnded, _transport
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.parametrize("mode", MODES)
 def test_parallel_calls_get_their_own_answers(framework, mode, client, desk, shop, later):

@@ -8,6 +8,8 @@ from tests.support.hub import WISHUB
 from tests.support.tools import tool
 from wishub.cli import _rest
 
+pytestmark = pytest.mark.once
+
 HOSTILE = "/etc/\x1b[2J\x9b\u202etxt.exe\nRisk 0\r数据"
 
 

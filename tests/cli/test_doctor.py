@@ -8,6 +8,8 @@ from tests.support.tools import tool
 from wishub.cli._drill import WRONG_KEY
 from wishub.client import _base
 
+pytestmark = pytest.mark.once
+
 
 def outcomes(report):
     failed = [check for check in report["checks"] if check["status"] == "failed"]

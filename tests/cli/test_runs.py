@@ -9,6 +9,8 @@ from tests.support.api import eventually
 from tests.support.hub import WISHUB
 from wishub.cli import _events
 
+pytestmark = pytest.mark.once
+
 
 @contextmanager
 def watching(hub, url, *arguments):

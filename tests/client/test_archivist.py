@@ -9,6 +9,8 @@ from tests.support.api import eventually
 from wishub.client import Hub
 from wishub.demo.archivist import definitions
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def archivist(desk, spawn):

@@ -10,6 +10,8 @@ from wishub.client import Hub
 from wishub.demo import scratch
 from wishub.demo.agent import Folder, definitions
 
+pytestmark = pytest.mark.once
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 

@@ -12,7 +12,7 @@ from tests.cli.wire import Wire, without_websockets
 from tests.client.proxied import connect, text_of, verify
 from tests.support.api import eventually
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.once]
 generations = pytest.mark.parametrize("mode", ["legacy", "auto"], ids=["handshake", "2026"])
 
 

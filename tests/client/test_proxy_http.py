@@ -22,7 +22,7 @@ from tests.support.api import eventually
 from tests.support.hub import WISHUB
 from wishub.cli.proxy import mcp_proxy
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.once]
 
 READ = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 SCHEMA = {"type": "object", "properties": {"what": {"type": "string", "x-mcp-header": "What"}}}

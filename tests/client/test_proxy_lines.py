@@ -11,6 +11,8 @@ from tests.client.proxied import SAMPLE_TOOLS
 from tests.support.api import eventually
 from tests.support.hub import WISHUB
 
+pytestmark = pytest.mark.once
+
 CALL = '"method":"tools/call","params":{"name":"erase"}'
 PING = '{"jsonrpc":"2.0","id":"ping","method":"ping"}'
 SMUGGLED = [

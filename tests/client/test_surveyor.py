@@ -4,9 +4,13 @@ import hashlib
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.tasks import COMPLEX
 from wishub.client import Hub
 from wishub.demo import scratch, surveyor
+
+pytestmark = pytest.mark.once
 
 
 def test_it_does_its_one_job_once_across_workers_and_refuses_others(hub, desk, spawn):

@@ -6,6 +6,8 @@ from tests.adapters.conftest import no_telemetry  # noqa: F401
 from tests.adapters.frameworks import ANSWER, FRAMEWORKS, Script
 from tests.adapters.shop import Shop, refund
 
+pytestmark = pytest.mark.once
+
 
 @pytest.mark.parametrize("framework", FRAMEWORKS.values(), ids=FRAMEWORKS)
 def test_a_later_attempt_is_told_the_result_and_repeats_nothing(framework, client, desk, serve):

@@ -13,28 +13,16 @@ from django.db import connection, transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
 
 from apps.core.errors import Invalid
-from tests.support import areas, openapi
+from tests.support import openapi
 from tests.support.api import Reply
 from tests.support.fuzzing import DEPTH, SEED
-from tests.support.routes import OPERATIONS, World
+from tests.support.routes import AREAS, OPERATIONS, World
 from tests.support.sealed import sealed
-from tests.support.unit_routes import is_about_units
 
 # For each operation. Hypothesis begins with the simplest example.
 DRAWN, WHOLE, CHANGED = 2 * DEPTH, 2 * DEPTH, 5 * DEPTH
 # No worker takes the task, so a caller who waits for it is told that it is late.
 LATE = ("agents.invoke", 504, "AG_INV_003")
-
-
-def area_of(name):
-    if found := areas.of(name):
-        return found[0].__name__.rpartition(".")[2]
-    return "units" if is_about_units(name) else "core"
-
-
-AREAS = defaultdict(list)
-for each in sorted(OPERATIONS):
-    AREAS[area_of(each)].append(each)
 
 
 @cache

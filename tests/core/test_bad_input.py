@@ -4,7 +4,7 @@ import pytest
 from django.db import transaction
 
 from apps.core import limits
-from tests.support.routes import OPERATIONS, World
+from tests.support.routes import AREAS, World
 
 ODD = [None, "", "a\x00b", "\ud800", "x" * 5000, "nan", -1, 10**400, 1e308, True, [], [None], [{}]]
 ODD += [1e-300, {"\x00": "\udfff"}, "9999-12-31T23:59:59-23:59"]
@@ -24,23 +24,35 @@ def nested(depth):
     return b"[" * depth + b"]" * depth
 
 
-@pytest.mark.parametrize("name", sorted(OPERATIONS))
-def test_no_odd_value_is_a_server_error(admin, agent, name):
-    verb, path, body = World(admin, agent, only=name).request(name)
-    caller = agent if admin.request(verb, path, []).status == 403 else admin
+BATCHES = [names[at : at + 12] for names in AREAS.values() for at in range(0, len(names), 12)]
+
+
+@pytest.mark.parametrize("names", BATCHES, ids=lambda names: f"{names[0]} to {names[-1]}")
+def test_no_odd_value_is_a_server_error(admin, agent, names, settings):
+    settings.WISHUB_LEASE_SECONDS = 3600
+    world = World(admin, agent, only=names[0])
+    for name in names:
+        send_odd_values(admin, agent, *world.request(name))
+
+
+def send_odd_values(admin, agent, verb, path, body):
+    caller = agent if reply_to(admin, verb, path, []).status == 403 else admin
     requests = [(path, variant) for variant in variants(body)] if body else []
     queries = "limit=0 offset=99999999999999999999 kind=%00 wait=nan after=x"
     queries += " since=0001-01-01T00:00%2B23:59 %ff"
     requests += [(f"{path}{'&' if '?' in path else '?'}{query}", body) for query in queries.split()]
     requests.append((f"{path}%00", body))
     for address, sent in requests:
-        with transaction.atomic():
-            reply = caller.request(verb, address, sent)
-            transaction.set_rollback(True)
-        assert reply.status < 300 or (reply.status < 500 and reply.error["message"]), (
-            address,
-            sent,
-        )
+        reply = reply_to(caller, verb, address, sent)
+        is_handled = reply.status < 300 or (reply.status < 500 and reply.error["message"])
+        assert is_handled, (verb, address, sent)
+
+
+def reply_to(caller, verb, path, body):
+    with transaction.atomic():
+        reply = caller.request(verb, path, body)
+        transaction.set_rollback(True)
+    return reply
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ def status(run, action):
     return run.agent.get(f"/actions/{action['action_id']}")["status"]
 
 
+@pytest.mark.once
 def test_the_inbox_by_keyboard(own_hub, page, sign_in):
     # Before the page opens: it would show the review of these tools, and stay on it once answered.
     run = own_hub.admin.new_agent(TOOLS, level="confirm").start_run()
@@ -49,6 +50,7 @@ def test_the_inbox_by_keyboard(own_hub, page, sign_in):
     assert run.repeat(second)["arguments"] == {"amount": 50}
 
 
+@pytest.mark.once
 def test_look_alikes_on_a_phone(hub, run, page, sign_in):
     actions = [run.propose("delete_file", {"path": f"/work/{n}"}) for n in range(3)]
     page.set_viewport_size({"width": 375, "height": 700})
@@ -63,6 +65,7 @@ def test_look_alikes_on_a_phone(hub, run, page, sign_in):
     assert [status(run, action) for action in actions] == ["approved", "approved", "pending"]
 
 
+@pytest.mark.once
 def test_an_edit_survives_a_refusal_and_a_rival_decision(hub, run, page, sign_in):
     action = run.propose("refund", {"amount": 500})
     sign_in(hub, f"/inbox/{action['approval_id']}")
@@ -120,6 +123,7 @@ def test_the_live_views_controls(hub, run, page, sign_in):
     expect(page.locator(".call .more", has_text="/work/a")).to_be_visible()
 
 
+@pytest.mark.once
 def test_an_open_live_view_counts_as_watching(hub, page, sign_in):
     run = hub.admin.new_agent(TOOLS, level="supervise").start_run()
     sign_in(hub, f"/runs/{run.id}")
@@ -149,6 +153,7 @@ def test_nothing_is_missed_after_a_reconnect_and_revocation_leads_to_sign_in(
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
+@pytest.mark.once
 def test_people_and_keys(hub, page, sign_in):
     sign_in(hub, "/people")
     page.get_by_label("Name").fill("browser-made")
@@ -168,6 +173,7 @@ def test_people_and_keys(hub, page, sign_in):
     assert person.request("GET", "/me").status == 401
 
 
+@pytest.mark.once
 def test_a_card_that_slides_under_the_pointer_takes_no_click(hub, agent, run, page, sign_in):
     first, second = (run.propose("delete_file", {"path": path}) for path in ("/work/a", "/work/b"))
     sign_in(hub, f"/runs/{run.id}")
@@ -181,6 +187,7 @@ def test_a_card_that_slides_under_the_pointer_takes_no_click(hub, agent, run, pa
     assert status(run, second) == "pending"
 
 
+@pytest.mark.once
 def test_a_tool_that_arrives_during_a_review_comes_unticked(hub, page, sign_in):
     agent = hub.admin.new_agent(TOOLS[:1], verified=False)
     sign_in(hub, f"/agents/{agent.name}/connect")
@@ -189,6 +196,7 @@ def test_a_tool_that_arrives_during_a_review_comes_unticked(hub, page, sign_in):
     expect(page.get_by_label("read_file", exact=True)).to_be_checked()
 
 
+@pytest.mark.once
 def test_enter_on_an_option_does_not_decline_the_question(hub, agent, run, page, sign_in):
     question = {"key": "q", "question": "Which?", "options": ["This", "That"]}
     asked = agent.post(f"/runs/{run.id}/questions", **question)
@@ -201,6 +209,7 @@ def test_enter_on_an_option_does_not_decline_the_question(hub, agent, run, page,
     assert answer == "That\nSurely."
 
 
+@pytest.mark.once
 def test_a_rule_is_previewed_and_saved_and_a_grant_is_given(hub, agent, run, page, sign_in):
     action = run.propose("refund", {"amount": 5})
     sign_in(hub, "/rules/new")

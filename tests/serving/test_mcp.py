@@ -138,7 +138,8 @@ def test_the_sdk_is_not_imported_until_a_caller_is_let_in(hub):
             print(message.get("status", ""), end="")
 
         get_resolver().reverse_dict
-        scope = {"type": "http", "path": "/mcp", "headers": [(b"host", b"localhost")]}
+        scope = {"type": "http", "method": "POST", "path": "/mcp"}
+        scope["headers"] = [(b"host", b"localhost")]
         asyncio.run(application(scope, None, send))
         print("", "mcp" in sys.modules)
     """

@@ -14,6 +14,8 @@ from tests.skills.conftest import Shell
 from tests.skills.making import manifest, upload, write
 from wishub.cli import _skill_disk, _skill_remote
 
+pytestmark = pytest.mark.once
+
 
 def counts(report):
     return [value for value in report.values() if isinstance(value, int)]

@@ -151,8 +151,8 @@ class Hub:
         self.server.kill()
         self.server.wait()
 
-    def close(self):
-        self.http.close()
+    def stop(self):
+        """Kills all its processes. `start` brings the hub back."""
         for process in self._processes:
             # A demo's agents would otherwise outlive it.
             with suppress(psutil.Error):
@@ -162,5 +162,10 @@ class Hub:
                     child.kill()
             process.kill()
             process.wait()
+        self.server = self.worker = None
+
+    def close(self):
+        self.http.close()
+        self.stop()
         if self.production:
             in_postgres(f"DROP DATABASE {self.database} WITH (FORCE)")

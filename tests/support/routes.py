@@ -1,6 +1,7 @@
 """Every REST operation with real ids and a valid body, for tests that must cover them all."""
 
 import re
+from itertools import groupby
 from urllib.parse import urlencode
 
 from django.urls import get_resolver
@@ -17,6 +18,18 @@ OPERATIONS = {
 _KEY = {"name": "k", "expires_at": "2999-01-01T00:00:00Z"}
 _DEADLINE = {"priority": "high", "timeout_seconds": 60}
 _AGENT = {"capabilities": ["a"], "max_concurrent_tasks": 2, "workspaces": ["/work"]}
+
+
+def _area_of(name):
+    if found := areas.of(name):
+        return found[0].__name__.rpartition(".")[2]
+    return "units" if is_about_units(name) else "core"
+
+
+# The operations of an area can share one World.
+AREAS = {
+    area: list(names) for area, names in groupby(sorted(sorted(OPERATIONS), key=_area_of), _area_of)
+}
 
 
 class World:

@@ -65,6 +65,7 @@ def test_audit_verify_exits_1_on_a_broken_chain(make_hub):
     assert (broken.returncode, "Entry 2" in broken.stdout) == (1, True)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("environment", "command", "cause"),
     [
