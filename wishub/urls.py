@@ -1,5 +1,7 @@
+from importlib import import_module
+
 from django.contrib import admin
-from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.urls import URLPattern, include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView
 
@@ -7,33 +9,39 @@ from apps.core import views
 from apps.dashboard.views import entry, people
 from apps.monitoring.views import HealthView, PrometheusView
 
-api: list[URLPattern | URLResolver] = [
-    path("", include("apps.backups.api")),
-    path("", include("apps.monitoring.api")),
-    path("", include("apps.retention.api")),
-    path("", include("apps.configuration.api")),
-    path("", include("apps.encryption.api")),
-    path("", include("apps.generation.api")),
-    path("", include("apps.evolution.api")),
-    path("", include("apps.verification.api")),
-    path("", include("apps.workflows.api")),
-    path("", include("apps.runner.api")),
-    path("", include("apps.scheduling.api")),
-    path("", include("apps.executions.api")),
-    path("", include("apps.runs.api")),
-    path("", include("apps.approvals.api")),
+
+def _routes(app: str) -> list[URLPattern]:
+    """Not `include`, since each one that a request passes by raises and copies its routes."""
+    return list(import_module(f"apps.{app}.api").urlpatterns)
+
+
+api = [
+    *_routes("backups"),
+    *_routes("monitoring"),
+    *_routes("retention"),
+    *_routes("configuration"),
+    *_routes("encryption"),
+    *_routes("generation"),
+    *_routes("evolution"),
+    *_routes("verification"),
+    *_routes("workflows"),
+    *_routes("runner"),
+    *_routes("scheduling"),
+    *_routes("executions"),
+    *_routes("runs"),
+    *_routes("approvals"),
     # Before the units, whose route for one id would take /wisunits/search.
-    path("", include("apps.search.api")),
-    path("", include("apps.wisunits.api")),
-    path("", include("apps.cache.api")),
-    path("", include("apps.policy.api")),
-    path("", include("apps.trust.api")),
-    path("", include("apps.notifications.api")),
-    path("", include("apps.hooks.api")),
-    path("", include("apps.insights.api")),
-    path("", include("apps.agents.api")),
-    path("", include("apps.accounts.api")),
-    path("", include("apps.audit.api")),
+    *_routes("search"),
+    *_routes("wisunits"),
+    *_routes("cache"),
+    *_routes("policy"),
+    *_routes("trust"),
+    *_routes("notifications"),
+    *_routes("hooks"),
+    *_routes("insights"),
+    *_routes("agents"),
+    *_routes("accounts"),
+    *_routes("audit"),
     path("health", HealthView.as_view()),
     path("schema", SpectacularAPIView.as_view()),
 ]
