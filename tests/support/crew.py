@@ -7,8 +7,9 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import suppress
 
-from wishub.client import Hub
+from wishub.client import Hub, HubUnreachable
 
 TOOL_HINTS = {"destructive": False, "open_world": False}
 
@@ -49,6 +50,11 @@ def serve(effects, key, concurrency):
             die()
         return task.task_id
 
+    # A worker gives up on a hub that it has never reached, and this one may start during a kill.
+    while True:
+        with suppress(HubUnreachable):
+            hub.announce()
+            break
     work.serve()
 
 
