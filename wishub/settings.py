@@ -222,8 +222,10 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"text": {"()": "apps.core.logs.Text"}, "json": {"()": "apps.core.logs.JSON"}},
+    "filters": {"outages": {"()": "apps.core.logs.OutagesInOneLine"}},
     "handlers": {
         "stderr": {
+            "filters": ["outages"],
             "class": "logging.StreamHandler",
             "formatter": variables.WISHUB_LOG_FORMAT,
             "level": variables.WISHUB_LOG_LEVEL.upper(),

@@ -22,6 +22,8 @@ _SECRETS = re.compile(
     r"|(?P<query>\?)[\w.%-]+=[^\s'\"]*"
 )
 _SHORTEST_SECRET = 8
+# These carry on by themselves when Redis is back. A task or a request that it fails is a bug.
+_RIDE_OUT_REDIS = ("channels_redis.", "celery.worker", "kombu.")
 
 
 def scrub(text: str) -> str:
@@ -45,6 +47,20 @@ def _facts(record: logging.LogRecord) -> dict[str, Any]:
     visit = visits.current.get()
     facts = ({"request_id": visit.id} if visit else {}) | getattr(record, "facts", {})
     return {name: scrub(v) if isinstance(v, str) else v for name, v in facts.items() if v != ""}
+
+
+class OutagesInOneLine(logging.Filter):
+    """While Redis is away, libraries would log a traceback for every try."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.exc_info and record.name.startswith(_RIDE_OUT_REDIS):
+            from redis import exceptions
+
+            error = record.exc_info[1]
+            if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
+                record.msg, record.args = "%s (Redis: %s)", (record.getMessage(), error)
+                record.exc_info = record.exc_text = None
+        return True
 
 
 class Text(logging.Formatter):

@@ -39,7 +39,6 @@ def listen() -> None:
 class _Relay:
     def __init__(self) -> None:
         self._layer: Any = get_channel_layer()
-        logging.getLogger("channels_redis.pubsub").addFilter(_in_one_line)
         self._group = f"{settings.WISHUB_NAMESPACE}.hints"
         self._loop = asyncio.new_event_loop()
         self._outbox: asyncio.Queue[tuple[str, list[str]]] = asyncio.Queue(10_000)
@@ -83,16 +82,6 @@ class _Relay:
     async def _back_off(self, error: Exception) -> None:
         logger.warning(_AWAY, error)
         await asyncio.sleep(2)
-
-
-def _in_one_line(record: logging.LogRecord) -> bool:
-    """While Redis is away, the layer would log a traceback every second."""
-    from redis import exceptions
-
-    error = record.exc_info and record.exc_info[1]
-    if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
-        record.msg, record.args, record.exc_info = _AWAY, (error,), None
-    return True
 
 
 _starting = threading.Lock()

@@ -1,6 +1,7 @@
 """What the fault test found, one case at a time and without its processes."""
 
 import errno
+import io
 import logging
 import os
 import sqlite3
@@ -143,3 +144,26 @@ def test_only_a_bug_in_the_channel_layer_is_logged_with_a_traceback(error):
     assert relay._in_one_line(record)
     is_outage = isinstance(error, redis.ConnectionError)
     assert (record.exc_info is None, "Redis" in record.getMessage()) == (is_outage, is_outage)
+
+
+@pytest.mark.parametrize(
+    ("logger", "error", "is_brief"),
+    [
+        ("celery.worker.request", redis.TimeoutError, True),
+        ("channels_redis.pubsub", redis.ConnectionError, True),
+        ("celery.worker.request", KeyError, False),
+        ("celery.app.trace", redis.TimeoutError, False),
+        ("apps.core.sweeps", redis.ConnectionError, False),
+    ],
+)
+def test_a_library_that_rides_out_redis_logs_one_line(logger, error, is_brief, monkeypatch):
+    (handler,) = [each for each in logging.getLogger().handlers if each.name == "stderr"]
+    monkeypatch.setattr(handler, "stream", io.StringIO())
+    try:
+        raise error("no reply")
+    except error:
+        logging.getLogger(logger).exception("Couldn't ack %r", "a message")
+    said = handler.stream.getvalue()
+    assert "Couldn't ack 'a message'" in said
+    assert "no reply" in said
+    assert ("Traceback" not in said) == is_brief
