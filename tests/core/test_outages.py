@@ -15,7 +15,7 @@ from django.core.files.storage import storages
 from django.db import OperationalError, connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import broker, outages, relay, sweeps
+from apps.core import broker, outages, sweeps
 from apps.scheduling.services import clock
 from apps.wisunits import store
 from tests.support.clock import later
@@ -138,20 +138,13 @@ def test_a_broker_that_is_away_is_left_alone_for_a_while():
         assert send.call_count == 2
 
 
-@pytest.mark.parametrize("error", [redis.ConnectionError("refused"), KeyError("a bug")])
-def test_only_a_bug_in_the_channel_layer_is_logged_with_a_traceback(error):
-    record = logging.makeLogRecord({"msg": "Unexpected", "exc_info": (type(error), error, None)})
-    assert relay._in_one_line(record)
-    is_outage = isinstance(error, redis.ConnectionError)
-    assert (record.exc_info is None, "Redis" in record.getMessage()) == (is_outage, is_outage)
-
-
 @pytest.mark.parametrize(
     ("logger", "error", "is_brief"),
     [
         ("celery.worker.request", redis.TimeoutError, True),
         ("channels_redis.pubsub", redis.ConnectionError, True),
         ("celery.worker.request", KeyError, False),
+        ("channels_redis.pubsub", KeyError, False),
         ("celery.app.trace", redis.TimeoutError, False),
         ("apps.core.sweeps", redis.ConnectionError, False),
     ],
