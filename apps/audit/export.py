@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from django.db.models import QuerySet
@@ -40,19 +41,22 @@ def _entries(events: QuerySet[Event]) -> Iterator[dict[str, Any]]:
 
 def _csv(events: QuerySet[Event]) -> Iterator[str]:
     # Without the byte order mark, Excel misreads UTF-8.
-    yield "\ufeff" + _line(list(EventOutput().fields))
+    yield "\ufeff" + csv_line(list(EventOutput().fields))
     for entry in _entries(events):
         entry["data"] = json.dumps(entry["data"], ensure_ascii=False)
         entry.setdefault("data_sha256", "")
-        yield _line(list(entry.values()))
+        yield csv_line(list(entry.values()))
 
 
-def _line(values: list[Any]) -> str:
+def csv_line(values: list[Any]) -> str:
+    """No cell is read as a formula by a spreadsheet. A Decimal stays a number."""
     buffer = io.StringIO()
     csv.writer(buffer, quoting=csv.QUOTE_ALL).writerow(_as_text(value) for value in values)
     return buffer.getvalue()
 
 
 def _as_text(value: Any) -> str:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     text = "" if value is None else str(value)
     return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text

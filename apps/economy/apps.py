@@ -4,3 +4,14 @@ from django.apps import AppConfig
 class EconomyConfig(AppConfig):
     name = "apps.economy"
     label = "economy"
+
+    def ready(self) -> None:
+        from apps.core import sweeps
+        from apps.economy import tasks
+        from apps.economy.services import bounties, suggestions
+        from apps.search import hooks as search
+
+        search.searched.append(suggestions.note_search)
+        sweeps.register(tasks.send_due, every=tasks.EVERY_SECONDS)
+        sweeps.register(bounties.expire_due, every=10)
+        sweeps.register(suggestions.prune, every=600)

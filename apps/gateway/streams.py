@@ -28,7 +28,7 @@ _ACTIVITY_PAUSE_SECONDS = 0.5
 _ACTIVITY = (
     *("approval", "run", "action", "note", "agent", "standing", "grant", "halt"),
     *("notification", "channel", "unit", "execution", "task", "pool", "workflow", "mcp_server"),
-    *("review", "evolution", "feedback", "generation"),
+    *("review", "evolution", "feedback", "generation", "credits", "bounty"),
 )
 
 _reading: dict[Hashable, asyncio.Task[Payloads]] = {}

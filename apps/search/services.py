@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from apps.core.access import AGENT, Caller, Role
 from apps.inference import embeddings
-from apps.search import selectors, sql
+from apps.search import hooks, selectors, sql
 from apps.search.models import Entry
 from apps.wisunits import namespaces
 from apps.wisunits.models import Unit
@@ -66,6 +66,8 @@ def search(
         if len(found) == len(numbers[offset:]):
             break
     hits = [Hit(unit, float(f"{values[number]:.4g}")) for number, unit in found]
+    for hook in () if filters else hooks.searched:
+        hook(reader, query, total > 0)
     return Results(total, hits, semantic=sense is not None)
 
 

@@ -66,6 +66,9 @@ def test_every_route_with_every_caller(admin, agent, settings):
                 transaction.set_rollback(True)
             if kind in allowed and name == "encryption.decrypt":
                 assert status == (200 if kind == "own" else 400), kind
+            elif (name, kind) == ("bounties.post", "operator"):
+                # They may, and hold no credits.
+                assert status == 402
             elif kind in allowed:
                 assert status in ((409,) if name == "actions.resolve" else (200, 201)), (name, kind)
             elif kind in ("nobody", "guesser"):
