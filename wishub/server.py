@@ -1,15 +1,18 @@
 """Runs the ASGI application under daphne."""
 
+import asyncio
 import gc
 import io
+import os
 import socket
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from http import HTTPStatus
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
-from daphne.server import Server
+from daphne.server import Server, twisted_loop
 
 # isort: split
 from daphne.http_protocol import WebRequest
@@ -26,6 +29,9 @@ from apps.runs.services import attempts
 from apps.scheduling import built_in
 from wishub import background, startup, stopping
 from wishub.asgi import application
+
+if TYPE_CHECKING:
+    from apps.gateway.rpc.server import Server as GrpcServer
 
 _EVERYWHERE = ("0.0.0.0", "::")
 
@@ -47,6 +53,18 @@ class Listener:
         self.url = f"http://{name}:{self.socket.getsockname()[1]}"
         settings.ALLOWED_HOSTS.append(name)
         settings.WISHUB_BASE_URL = settings.WISHUB_PUBLIC_URL or self.url
+
+
+def listen_for_grpc(host: str, port: int) -> "GrpcServer":
+    # The hub's children only exec, and gRPC's handlers for a fork would hold each one up.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    try:
+        from apps.gateway.rpc.server import Server as GrpcServer
+    except ModuleNotFoundError as error:
+        message = f"gRPC needs an extra, and {error.name} is missing: pip install 'wishub[grpc]'"
+        raise Unavailable(message) from None
+    bound: GrpcServer = twisted_loop.run_until_complete(GrpcServer.bind(host, port))
+    return bound
 
 
 class _BoundedRequest(WebRequest):  # type: ignore[misc]
@@ -116,6 +134,7 @@ def _cut_off_uploads(factory: Any) -> None:
 def serve(
     listener: Listener,
     *,
+    grpc: "GrpcServer | None" = None,
     when_ready: Callable[[], None],
     when_stopping: Callable[[], None] = lambda: None,
 ) -> None:
@@ -123,6 +142,7 @@ def serve(
     from twisted.internet.threads import blockingCallFromThread
 
     reactor: Any = installed
+    closing: list[Future[None]] = []
 
     def ready() -> None:
         _cut_off_uploads(server.http_factory)
@@ -140,10 +160,14 @@ def serve(
         # Connections that the system has already accepted would otherwise be reset.
         reactor.callFromThread(port.doRead)
         reactor.callFromThread(port.stopListening)
+        if grpc:
+            closing.append(asyncio.run_coroutine_threadsafe(grpc.stop(), twisted_loop))
         stopping.drain(presence, lambda: blockingCallFromThread(reactor, is_quiet))
 
     def is_quiet() -> bool:
         """No request is arriving or being served, no socket is open, and all is sent."""
+        if not all(each.done() for each in closing):
+            return False
         is_open = any("disconnected" not in each for each in server.connections.values())
         tasks = [each.get("application_instance") for each in server.connections.values()]
         return not (is_open or reactor.getWriters() or any(t and not t.done() for t in tasks))
@@ -155,7 +179,7 @@ def serve(
     attempts.forgive_outage()
     if not settings.WISHUB_REDIS_URL:
         background.work_in_process()
-    presence = Presence(Duty.SERVER, listener.url)
+    presence = Presence(Duty.SERVER, listener.url, grpc.url if grpc else "")
     background.follow_changes(presence)
     # Twice the limit, so that a message just over it gets an error that names the limit.
     most = 2 * limits.BODY_BYTES
@@ -174,6 +198,8 @@ def serve(
     )
     # daphne insists on an endpoint, but has no way to name an open socket of either family.
     server.endpoints = []
+    if grpc:
+        twisted_loop.run_until_complete(grpc.start())
     # What is loaded by now lives for ever, and scanning it would stall requests.
     gc.freeze()
     server.run()

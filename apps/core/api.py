@@ -84,7 +84,7 @@ class View(views.APIView):
 
 @dataclass(frozen=True)
 class Operation:
-    """One thing a caller can ask for, whether by REST or over the socket."""
+    """One thing a caller can ask for, whether by REST, over the socket or by gRPC."""
 
     name: str
     roles: tuple[str, ...]
@@ -93,6 +93,8 @@ class Operation:
     method: Callable[..., Any]
     # It takes and gives JSON alone, so the socket can carry it.
     is_json: bool
+    # The error code for a caller without the role, if the protocol has one.
+    forbidden: str = ""
 
     def run(
         self, view: View, caller: access.Caller, path: dict[str, Any], query: Any, body: Any
@@ -122,9 +124,8 @@ def route(
     roles = (who,) if isinstance(who, str) else who
 
     def decorate(method: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
-        operation = Operation(
-            name, roles, query, body, method, not (upload or isinstance(returns, dict))
-        )
+        is_json = not (upload or isinstance(returns, dict))
+        operation = Operation(name, roles, query, body, method, is_json, forbidden)
 
         def handle(self: View, request: Request, **path: Any) -> HttpResponseBase:
             caller: Any = request.auth

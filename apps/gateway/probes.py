@@ -16,7 +16,7 @@ async def _live() -> HttpResponse:
     return JsonResponse({"status": "success", "data": {"live": True}})
 
 
-async def _ready() -> HttpResponse:
+async def ready() -> HttpResponse:
     if draining.announced.is_set():
         return error_response(draining.refusal())
     try:
@@ -35,4 +35,4 @@ def _ask_database() -> None:
         cursor.execute("SELECT 1")
 
 
-PROBES = {"/health/live": _live, "/health/ready": _ready}
+PROBES = {"/health/live": _live, "/health/ready": ready}

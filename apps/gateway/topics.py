@@ -1,4 +1,4 @@
-"""Runs an agent's REST operations for the socket. A topic is the route's operation id."""
+"""Runs REST operations for the socket and for gRPC. A topic is an agent's operation, by its id."""
 
 from functools import cache
 from typing import Any
@@ -18,20 +18,26 @@ def _routes() -> dict[str, tuple[URLPattern, Operation]]:
     return {
         operation.name: (pattern, operation)
         for _verb, pattern, operation in operations(get_resolver().url_patterns)
-        if AGENT in operation.roles and operation.is_json
     }
 
 
 def exists(topic: str) -> bool:
-    return topic in _routes()
+    if topic not in _routes():
+        return False
+    operation = _routes()[topic][1]
+    return AGENT in operation.roles and operation.is_json
 
 
 def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, Hold | None]:
-    """The payload is the route's body, with the ids of its path and its query beside it."""
-    if topic not in _routes():
+    if not exists(topic):
         raise NotFound(f"There is no topic {payloads.shorten(topic, 80)}.", code="unknown_topic")
-    pattern, operation = _routes()[topic]
-    caller.require(*operation.roles)
+    return run(topic, caller, payload)
+
+
+def run(operation_id: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, Hold | None]:
+    """The payload is the route's body, with the ids of its path and its query beside it."""
+    pattern, operation = _routes()[operation_id]
+    caller.require(*operation.roles, code=operation.forbidden)
     body = dict(payload)
     path = {}
     for name, converter in pattern.pattern.converters.items():

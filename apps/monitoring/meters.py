@@ -38,6 +38,16 @@ socket_seconds = Histogram(
     buckets=_BUCKETS,
     registry=registry,
 )
+grpc_requests = Counter(
+    "wishub_grpc_requests", "Calls over gRPC.", ["method", "status"], registry=registry
+)
+grpc_seconds = Histogram(
+    "wishub_grpc_request_duration_seconds",
+    "Time to the reply, without what a call spent waiting.",
+    ["method"],
+    buckets=_BUCKETS,
+    registry=registry,
+)
 sockets = Gauge("wishub_sockets_open", "Open websockets.", registry=registry)
 Gauge("wishub_pool_waiting", "Jobs that wait for a thread.", registry=registry).set_function(
     pool.waiting

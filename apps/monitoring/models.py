@@ -23,6 +23,7 @@ class Process(models.Model):
     host = models.CharField(max_length=255)
     pid = models.PositiveIntegerField()
     address = models.CharField(max_length=300, blank=True)
+    grpc_address = models.CharField(max_length=300, blank=True, default="", db_default="")
     version = models.CharField(max_length=64)
     started_at = models.DateTimeField(default=timezone.now)
     seen_at = models.DateTimeField(default=timezone.now)

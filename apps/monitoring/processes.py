@@ -19,9 +19,10 @@ _FORGOTTEN_AFTER = timedelta(hours=1)
 class Presence:
     """This process's row."""
 
-    def __init__(self, duty: Duty, address: str = "") -> None:
+    def __init__(self, duty: Duty, address: str = "", grpc_address: str = "") -> None:
         host, version = socket.gethostname()[:255], settings.WISHUB_VERSION
         self._row = Process(duty=duty, host=host, pid=os.getpid(), address=address, version=version)
+        self._row.grpc_address = grpc_address
         self._due = 0.0
         self._has_left = False
         self._writing = threading.Lock()

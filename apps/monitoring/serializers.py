@@ -113,6 +113,7 @@ class SystemProcessOutput(Output):
     host = serializers.CharField()
     pid = serializers.IntegerField()
     address = serializers.CharField()
+    grpc_address = serializers.CharField(help_text="grpc://, grpcs:// with TLS, or empty if off.")
     version = serializers.CharField()
     started_at = serializers.DateTimeField()
     seen_at = serializers.DateTimeField()

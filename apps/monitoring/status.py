@@ -55,6 +55,10 @@ class Status:
         return sum(process.duty == Duty.SERVER for process in self._live)
 
     @property
+    def grpc_servers(self) -> int:
+        return sum(bool(process.grpc_address) for process in self._live)
+
+    @property
     def workers(self) -> int:
         """An embedded hub's server is its worker too."""
         return sum(process.swept_at is not None for process in self._live)

@@ -6,7 +6,7 @@ from typing import Any
 
 from apps.core.errors import Invalid
 from apps.skills import MANIFEST
-from apps.wisunits import exporting
+from apps.wisunits import exporting, hooks
 from apps.wisunits.models import Version
 
 # Clients cut a result at about 25,000 tokens, and a Chinese character is about one.
@@ -32,6 +32,7 @@ def page_of(version: Version, *, path: str | None, part: str | None, offset: int
         "status": version.state,
         "current_version": version.unit.version,
         **what,
+        **hooks.disclaimer_of(version.document),
         "total": len(text),
         "offset": offset,
         "has_more": end < len(text),
