@@ -1,7 +1,7 @@
 """Offers of a higher level. Going up always needs a person."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypedDict
 from uuid import UUID
 
@@ -19,6 +19,10 @@ KIND = "promotion"
 _RUNS_BETWEEN_OFFERS = 10
 _APPROVALS_TO_AUTHORISE = 10
 _RUNS_READ = 2000
+
+# What each of these agents has proved of its record on other hubs. It is read when an offer is
+# shown, and has no part in whether one is made.
+proved: list[Callable[[Collection[str]], dict[str, list[dict[str, Any]]]]] = []
 
 
 class Calls(TypedDict):
@@ -92,6 +96,15 @@ def _offer(standing: Standing, evidence: scoring.Evidence, level: str) -> dict[s
     }
 
 
+def _with_proofs(standings: Sequence[Standing]) -> dict[int, dict[str, Any]]:
+    found = [read({standing.agent_id for standing in standings}) for read in proved]
+    offers = {}
+    for standing in standings:
+        proofs = [proof for by_agent in found for proof in by_agent.get(standing.agent_id, [])]
+        offers[standing.pk] = standing.offer and standing.offer | {"proofs": proofs}
+    return offers
+
+
 class Promotion(Handler[Standing]):
     def lock(self, approval: Approval) -> Standing:
         rows = db.locked(Standing.objects.select_related("agent", "owner"))
@@ -99,7 +112,7 @@ class Promotion(Handler[Standing]):
 
     def settle(self, subject: Standing, approval: Approval, actor: Caller) -> None:
         standing, offer = subject, subject.offer
-        db.change(approval, record=offer)
+        db.change(approval, record=_with_proofs([standing])[standing.pk])
         db.change(standing, offer={})
         if approval.status != Status.APPROVED:
             hold_off(standing)
@@ -121,7 +134,5 @@ class Promotion(Handler[Standing]):
 
     def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
         standings = Standing.objects.in_bulk([int(a.subject_id) for a in approvals])
-        return {
-            a.pk: standings[int(a.subject_id)].offer if a.is_pending else a.record
-            for a in approvals
-        }
+        offers = _with_proofs([standings[int(a.subject_id)] for a in approvals if a.is_pending])
+        return {a.pk: offers[int(a.subject_id)] if a.is_pending else a.record for a in approvals}
