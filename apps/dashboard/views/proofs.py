@@ -73,9 +73,9 @@ def _uploaded_key(request: HttpRequest) -> Any:
 
 
 urlpatterns = [
-    path("policy/proofs", proofs, name="proofs"),
-    path("policy/proofs/issuer", create_key, name="issuer-create"),
-    path("policy/proofs/issuer/delete", delete_key, name="issuer-delete"),
-    path("policy/proofs/pins", pin, name="issuer-pin"),
-    path("policy/proofs/pins/<uuid:pin_id>/delete", unpin, name="issuer-unpin"),
+    path("proofs", proofs, name="proofs"),
+    path("proofs/issuer", create_key, name="issuer-create"),
+    path("proofs/issuer/delete", delete_key, name="issuer-delete"),
+    path("proofs/pins", pin, name="issuer-pin"),
+    path("proofs/pins/<uuid:pin_id>/delete", unpin, name="issuer-unpin"),
 ]
