@@ -60,7 +60,9 @@ def test_every_route_with_every_caller(admin, agent, settings):
     assert WHO.keys() == OPERATIONS.keys()
 
     for name, allowed in WHO.items():
-        for kind, caller in callers.items():
+        # These take the caller's own credits or unit, which only the world's admin has.
+        is_of_own = name in ("credits.transfer", "bounties.post", "bounties.claim")
+        for kind, caller in (callers | {"admin": admin} if is_of_own else callers).items():
             with transaction.atomic():
                 status = caller.request(*world.request(name)).status
                 transaction.set_rollback(True)

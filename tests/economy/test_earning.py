@@ -5,9 +5,12 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.audit import chain
+from apps.core.access import SYSTEM
 from apps.economy import quality, tiers
 from apps.economy.models import Bookmark
 from apps.economy.services import earning
+from apps.verification import course
+from apps.wisunits.models import Version
 from tests.support.reviewing import Subject, coded, work_off, written
 from tests.support.units import document, publish
 
@@ -70,6 +73,13 @@ def test_a_review_by_others_pays_once(bank, admin):
         assert bank.earned(ann.name) == "10"
         edit = {"layer_3": document()["layer_3"]}
         subject = Subject(ann, ann.put(f"/wisunits/{subject.unit}", updates=edit))
+
+
+def test_a_review_by_models_pays_and_an_override_does_not(bank, admin):
+    version = Version.objects.get(unit=publish(admin))
+    for level, balance in ("L4", "0"), ("L4.5", "10"):
+        course.end(version.reviews.create(level=level), "passed", SYSTEM)
+        assert bank.earned("admin") == balance
 
 
 def test_an_agent_earns_by_its_tier_and_never_from_its_owner(bank, admin, agent, monkeypatch):

@@ -141,7 +141,7 @@ def _award(
     multiplier = quality.of(author.agent).quality.multiplier if author.agent else 1
     if not (amount := int(credits * amounts.ONE * multiplier)):
         return
-    notes = [by, reason, "" if multiplier == 1 else f"×{multiplier}"]
+    notes = [by and f"by {by}", reason, "" if multiplier == 1 else f"×{multiplier}"]
     try:
         # Another process may have paid it a moment ago, at another tier.
         with suppress(errors.KeyReused):

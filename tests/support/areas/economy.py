@@ -1,5 +1,4 @@
 import uuid
-from unittest import mock
 
 from apps.configuration import in_force
 from tests.support.areas import AGENTS, OPERATORS, PEOPLE
@@ -27,9 +26,10 @@ def build(world, admin, agent):
     admin.put("/settings/credits", value=True)
     account = f"agent:{agent.name}"
     movement = {"amount": "1", "reason": "r", "key": "k"}
-    # In a test's transaction no commit puts the setting in force, so this request does.
-    with mock.patch.object(in_force, "_FRESH_SECONDS", -1):
-        admin.post("/credits/issue", key=uuid.uuid4().hex, account=admin.name, amount="100")
+    if admin.request("GET", "/credits").status != 200:
+        # Within a test's transaction, no commit puts the setting in force.
+        in_force.refresh()
+    admin.post("/credits/issue", key=uuid.uuid4().hex, account=admin.name, amount="100")
     admin.post("/credits/transfer", key=uuid.uuid4().hex, to_account=account, amount="5")
     wanted = {"title": "Wanted", "description": "D", "reward": "1"}
     unclaimed, claimed = (admin.post("/bounties", **wanted)["bounty_id"] for _ in range(2))
