@@ -35,6 +35,7 @@ def start() -> None:
     with secret_key.kept_only_if_used() as is_generated:
         set_up()
         from apps.encryption import keyring
+        from apps.policy import matching
 
         with alone():
             migrate()
@@ -44,6 +45,8 @@ def start() -> None:
                 raise secret_key.refusal(is_generated) from None
             if connection.vendor == "sqlite":
                 fcntl.flock(_in_use(), fcntl.LOCK_SH)
+            # The first request may bring something that a domain pack masks.
+            matching.current()
 
 
 def set_up() -> None:

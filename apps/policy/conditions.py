@@ -3,13 +3,16 @@
 import re
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.utils.translation import gettext as _
 
 from apps.core import payloads
 from apps.core.errors import Invalid
-from apps.policy.risk import Risk
+
+if TYPE_CHECKING:
+    # It brings in models, and `wishub pack check` has no database.
+    from apps.policy.risk import Risk
 
 VARIABLES = ("arguments", "risk", "cost", "tool", "call_class")
 LONGEST = 10_000
@@ -33,23 +36,23 @@ class Facts:
     """One call as conditions see it. It is converted for CEL once, however many rules ask."""
 
     def __init__(
-        self, tool: str, arguments: dict[str, Any], risk: Risk, cost: Decimal | None
+        self, tool: str, arguments: dict[str, Any], risk: "Risk", cost: Decimal | None
     ) -> None:
-        self.tool, self._arguments, self._risk, self._cost = tool, arguments, risk, cost
+        self.tool, self.arguments, self.risk, self._cost = tool, arguments, risk, cost
 
     @cached_property
     def detailed(self) -> Any:
-        risk = self._risk
+        risk = self.risk
         details = {"score": risk.score, "dimensions": risk.dimensions, "triggers": [*risk.triggers]}
         details |= {"classes": risk.classes, "commands": [*risk.commands]}
         return self._context(details | risk.dimensions)
 
     @cached_property
     def scored(self) -> Any:
-        return self._context(self._risk.score)
+        return self._context(self.risk.score)
 
     def _context(self, risk: Any) -> Any:
-        values = (self._arguments, risk, float(self._cost or 0), self.tool, self._risk.call_class)
+        values = (self.arguments, risk, float(self._cost or 0), self.tool, self.risk.call_class)
         return _cel().Context(dict(zip(VARIABLES, values, strict=True)))
 
 

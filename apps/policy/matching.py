@@ -1,26 +1,33 @@
 """Finds the rules that apply to a call. Each process keeps them compiled until they change."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from uuid import UUID
 
 from apps.core.rows import Lookup
+from apps.policy import packs as domain_packs
 from apps.policy.conditions import Condition, Facts
 from apps.policy.models import Rule, RuleBook
+from apps.policy.risk import Risk
 from apps.policy.verdict import Match
+from apps.safety import registry
 
 _BOOK = Lookup(RuleBook, "id = 1")
 
 
 class Matcher:
-    def __init__(self, rules: Iterable[Rule]) -> None:
-        self.rules = [rule for rule in rules if rule.enabled]
+    def __init__(self, rules: Iterable[Rule], packs: domain_packs.InForce | None = None) -> None:
+        self.rules, self.packs = [rule for rule in rules if rule.enabled], packs
+        self.may_deny = any(r.effect == "deny" for r in self.rules) or bool(
+            packs and packs.may_deny
+        )
         self._compiled = [(r, Condition(r.condition) if r.condition else None) for r in self.rules]
         self._candidates = lru_cache(maxsize=4096)(self._find_candidates)
 
     def matches(self, agent_id: str, task_type: str, facts: Facts) -> list[Match]:
-        found = []
+        found = list(self.packs.matches(facts)) if self.packs else []
         for rule, condition in self._candidates(agent_id, task_type, facts.tool):
             if (result := condition.evaluate(facts) if condition else True) is not False:
                 problem = result if isinstance(result, str) else ""
@@ -28,6 +35,10 @@ class Matcher:
                     Match(rule.name, rule.effect, problem, rule.stages, rule.escalation_group)
                 )
         return found
+
+    def packs_of(self, risk: Risk, matches: Sequence[Match]) -> list[str]:
+        """The domain packs that a call concerns."""
+        return self.packs.concerned(risk.found or (), matches) if self.packs else []
 
     def _find_candidates(
         self, agent_id: str, task_type: str, tool: str
@@ -43,12 +54,34 @@ def in_scope(rule: Rule, agent_id: str, task_type: str, tool: str) -> bool:
     )
 
 
+_NO_BOOK: tuple[UUID | None, Matcher] = (None, Matcher([]))
+_held = _NO_BOOK
+_reading = threading.Lock()
+
+
 def current() -> Matcher:
+    """It also puts the packs' detectors in force, so the gate asks for it before it masks."""
     book = _BOOK.first()
-    return _as_of(book.stamp if book else None)
+    stamp, held = book.stamp if book else None, _held
+    return held[1] if held[0] == stamp else _read(stamp)
 
 
-@lru_cache(maxsize=2)
-def _as_of(stamp: UUID | None) -> Matcher:
-    # Read after the stamp, so they are never older than it. The first rule makes the book.
-    return Matcher(Rule.objects.all() if stamp else [])
+def held() -> Matcher:
+    """As this process last read it."""
+    return _held[1]
+
+
+def forget() -> None:
+    _read(None)
+
+
+def _read(stamp: UUID | None) -> Matcher:
+    global _held
+    # Under the lock, so that a slow reader cannot put back detectors that a later one replaced.
+    with _reading:
+        if _held[0] != stamp:
+            # Read after the stamp, so they are never older than it. A change makes the book.
+            matcher = Matcher(Rule.objects.all(), domain_packs.load()) if stamp else _NO_BOOK[1]
+            registry.describe(matcher.packs.detectors if matcher.packs else None)
+            _held = stamp, matcher
+        return _held[1]

@@ -23,6 +23,8 @@ class Risk:
     call_class: str = ""
     # The class of every part of a command, the harmless ones too.
     commands: tuple[str, ...] = ()
+    # The kinds of data in the arguments. A stored risk does not have them.
+    found: frozenset[str] | None = None
 
     @property
     def classes(self) -> list[str]:
@@ -78,7 +80,8 @@ def assess(call: Call) -> Risk:
     }
     triggers = tuple(name for name, is_tripped in tripped.items() if is_tripped)
     commands = tuple(dict.fromkeys(effect.name for effect in does.effects))
-    return Risk(dimensions, triggers, tuple(_weightiest(found)), does.call_class, commands)
+    kinds = frozenset(finding.kind for finding in findings)
+    return Risk(dimensions, triggers, tuple(_weightiest(found)), does.call_class, commands, kinds)
 
 
 def _points(found: list[Reason], dimension: str) -> int:
@@ -119,10 +122,12 @@ def _security(call: Call, does: Steps, findings: list[safety.Finding]) -> Iterat
         facts = {"label": finding.label, "where": finding.where}
         if finding.category == Category.credential:
             yield Reason("security", 2, "credential", facts | {"variable": finding.env_var})
+        elif finding.category in (Category.personal, Category.regulated):
+            yield Reason("security", 1, "found", facts)
+        elif finding.category == Category.noted:
+            yield Reason("security", 0, "found", facts)
         elif finding.category != Category.injection:
-            yield Reason(
-                "security", 1 if finding.category == Category.personal else 2, "found", facts
-            )
+            yield Reason("security", 2, "found", facts)
     paths = [*does.paths, *call.resolved_paths.values()]
     paths += [p for e in does.effects for p in (*e.reads, *e.edits, *e.deletes, *e.unresolved)]
     paths += [text for text in does.acts_on.unknown if len(text) < 300 and len(text.split()) == 1]

@@ -49,18 +49,18 @@ def fields_of(rule: Rule) -> dict[str, Any]:
 
 
 def create(*, actor: Caller, **fields: Any) -> Rule:
-    with _changing(actor):
+    with changing(actor):
         return _save(draft(**fields), actor, "rule.created")
 
 
 def change(*, actor: Caller, rule_id: uuid.UUID, **fields: Any) -> Rule:
-    with _changing(actor):
+    with changing(actor):
         old = db.find(Rule.objects.all(), pk=rule_id)
         return _save(draft(id=rule_id, **fields_of(old) | fields), actor, "rule.changed")
 
 
 def delete(*, actor: Caller, rule_id: uuid.UUID) -> Rule:
-    with _changing(actor):
+    with changing(actor):
         rule = db.find(Rule.objects.all(), pk=rule_id)
         _delete(rule, actor)
     return rule
@@ -68,7 +68,7 @@ def delete(*, actor: Caller, rule_id: uuid.UUID) -> Rule:
 
 def replace_all(*, actor: Caller, wanted: Sequence[Rule], dry_run: bool) -> dict[str, list[str]]:
     """Make the hub's rules exactly these, matched by name, and say what that changes."""
-    with _changing(actor):
+    with changing(actor):
         old = {rule.name: rule for rule in Rule.objects.all()}
         report: dict[str, list[str]] = {"created": [], "changed": [], "unchanged": []}
         for rule in wanted:
@@ -85,7 +85,8 @@ def replace_all(*, actor: Caller, wanted: Sequence[Rule], dry_run: bool) -> dict
 
 
 @contextmanager
-def _changing(actor: Caller) -> Iterator[None]:
+def changing(actor: Caller) -> Iterator[None]:
+    """Hold the rule book's lock, and have every process read it again afterwards."""
     actor.require(Role.ADMIN)
     with db.atomic():
         book = db.locked(RuleBook.objects.all()).get_or_create(pk=1)[0]

@@ -11,9 +11,10 @@ from django.utils import timezone
 
 from apps.approvals.models import Status as ApprovalStatus
 from apps.core import db
+from apps.domains.models import Access
 from apps.evolution.models import Call
 from apps.notifications.models import Delivery
-from apps.retention import pruning
+from apps.retention import packs, pruning
 from apps.runs.models import OPEN, Run
 from apps.trust.models import Reading
 from apps.wisunits.models import Rating
@@ -31,6 +32,7 @@ def tidy(*, until: float) -> None:
             _in_batches(old, lambda rows: rows.update(comment=""), until)
     for spare in _spare():
         _in_batches(spare, lambda rows: rows.delete(), until)
+    packs.prune(until=until)
 
 
 def _spare() -> Iterator[QuerySet[Any]]:
@@ -39,6 +41,8 @@ def _spare() -> Iterator[QuerySet[Any]]:
     yield Delivery.objects.filter(created_at__lt=before, finished_at__lt=before).exclude(
         approval__status=ApprovalStatus.PENDING
     )
+    # The audit log has who was given each, and why.
+    yield Access.objects.filter(expires_at__lt=before)
     # Their tallies stay. A run's rating is taken out of its tally again if the run is rated anew,
     # and an open run's calls say which units it has been counted for.
     calls = Call.objects.filter(created_at__lt=before, comment="")

@@ -16,6 +16,7 @@ from django.utils import timezone
 from apps.audit.models import Event
 from apps.core import db
 from apps.core.access import SYSTEM
+from apps.domains import keeping
 from apps.executions.models import Execution
 from apps.generation.models import Generation
 from apps.retention import erasing, pieces
@@ -49,6 +50,7 @@ def is_due() -> bool:
 def prune(*, until: float) -> None:
     """Erase one piece at least, if one is due."""
     while before := cutoff():
+        keeping.catch_up()
         ahead = _ahead().defer("data")[:_BATCH]
         old = list(takewhile(lambda event: event.created_at < before, ahead))
         last = {_subject(event): event for event in old}
@@ -87,6 +89,9 @@ def _erase(subject: tuple[str, str], event: Event, before: datetime) -> None:
 def _erase_if_still(piece: pieces.Piece, event: Event, before: datetime) -> bool:
     # Whatever is unfinished, or has moved since, will have a later event.
     if piece.has_moved_since(event.position or 0, before):
+        return False
+    # A domain pack's own period takes the place of the hub's.
+    if keeping.is_kept(piece.run_ids):
         return False
     why = {"retention_days": settings.WISHUB_RETENTION_DAYS}
     return erasing.erase(piece, actor=SYSTEM, why=why)

@@ -11,7 +11,7 @@ _FACTS = frozenset(
     action_id agent_id agent_type approval_id attempt audience checkpoint_hash code digest
     dimensions grant_id key kind label level observed outcome owner person priority rule stages
     escalation_group status step_id task_id task_type tool triggers undoes version version_id
-    wisunit_id
+    wisunit_id packs
     """.split()  # noqa: SIM905
 )
 # These may be a bare number, which anywhere else is a count or a score.

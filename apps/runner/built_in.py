@@ -16,7 +16,7 @@ from apps.runner.outcomes import CutOff, Outcome
 from apps.runs import selectors as runs
 from apps.runs.services import loading
 from apps.search import services as searching
-from apps.wisunits import exporting
+from apps.wisunits import exporting, hooks
 from apps.wisunits import selectors as units
 from apps.wisunits.models import Version
 
@@ -161,6 +161,7 @@ def _load(agent: Caller, run_id: UUID, name: str, file: str = "", offset: int = 
             raise Invalid(f"{error.message} Leave `file` out to read the skill.") from None
     else:
         text = words.get("explanation") or words["description"]
+        text = "\n\n".join([*hooks.disclaimer_of(version.document).values(), text])
         if executions.can_run(version):
             text += f"\n\n{_how_to_use(version)}"
         if version.files:

@@ -61,7 +61,7 @@ def preview(reader: Caller, rule: Rule, *, replaces: UUID | None = None) -> Prev
     """Judge past actions at the level and risk they had: under today's rules, and with this."""
     reader.require(Role.ADMIN)
     today = matching.current()
-    others = matching.Matcher(r for r in today.rules if r.pk != replaces)
+    others = matching.Matcher([r for r in today.rules if r.pk != replaces], today.packs)
     candidate = matching.Matcher([rule])
     scopes = [rule, *Rule.objects.filter(pk=replaces)] if replaces else [rule]
     result = Preview()

@@ -13,9 +13,14 @@ class Category(StrEnum):
     personal = "personal"
     sensitive_path = "sensitive_path"
     injection = "injection"
+    # What a domain pack detects: the first is masked, and the second only reported to its rules.
+    regulated = "regulated"
+    noted = "noted"
 
 
-SECRET_CATEGORIES = frozenset({Category.credential, Category.payment, Category.government_id})
+SECRET_CATEGORIES = frozenset(
+    {Category.credential, Category.payment, Category.government_id, Category.regulated}
+)
 
 
 @dataclass(frozen=True)

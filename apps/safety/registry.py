@@ -3,6 +3,7 @@
 import re
 
 from apps.safety import sensitive_paths
+from apps.safety.described import Described
 from apps.safety.detectors import (
     assignments,
     government,
@@ -20,6 +21,8 @@ SLUG = r"[a-z][a-z0-9_]{0,39}"
 KINDS: dict[str, Kind] = {kind.slug: kind for kind in sensitive_paths.KINDS}
 _secret_detectors: list[Detector] = []
 _other_detectors: list[Detector] = []
+# Those of the domain packs that are on.
+described: Described | None = None
 
 
 def register(detector: Detector) -> None:
@@ -37,6 +40,16 @@ def register(detector: Detector) -> None:
         _other_detectors.append(detector)
 
 
+def describe(detectors: Described | None) -> None:
+    """Put these in the place of the earlier ones."""
+    global described
+    described = detectors
+
+
+def is_kind(slug: str) -> bool:
+    return slug in KINDS or bool((added := described) and slug in added.slugs)
+
+
 def labels() -> dict[str, str]:
     """Every kind with its label."""
     return {slug: kind.label for slug, kind in KINDS.items()}
@@ -51,6 +64,8 @@ def detect(text: str, key: str, *, secret: bool) -> list[Match]:
             for match in detector.find(text, key):
                 if (match.kind.category in SECRET_CATEGORIES) is secret:
                     matches.append(match)
+    if added := described:
+        matches += (added.masked if secret else added.noted).find(text, key)
     return matches
 
 

@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping
 from apps.safety import registry
 from apps.safety.findings import Kind, Match
 from apps.safety.literals import Literals
+from apps.safety.walk import leaves
 
 MASK = re.compile(rf"\[masked:({registry.SLUG}):([0-9]{{1,9}})(:int)?\]")
 # A mask puts a word boundary where there was none, which can uncover the secret next to it.
@@ -19,11 +20,15 @@ def detected(text: str, key: str) -> list[Match]:
     return settle(text, matches) if matches else matches
 
 
+def masked_kinds(value: object) -> set[str]:
+    return {found[1] for text, _key, _path in leaves(value) for found in MASK.finditer(text)}
+
+
 def settle(text: str, matches: list[Match], masks: Container[str] = ()) -> list[Match]:
     """Order matches, drop those that touch a mask, and join those that overlap."""
     if len(matches) == 1 and "[masked:" not in text and matches[0].start < matches[0].end:
         return matches
-    taken = [m.span() for m in MASK.finditer(text) if m[1] in registry.KINDS or m[0] in masks]
+    taken = [m.span() for m in MASK.finditer(text) if registry.is_kind(m[1]) or m[0] in masks]
     ends = [end for _, end in taken]
     settled: list[Match] = []
     for match in sorted(matches, key=lambda match: (match.start, -match.end)):

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from apps.safety import registry
+
 Path = tuple[str | int, ...]
 Leaf = tuple[str, str, Path]
 
@@ -25,7 +27,7 @@ def _collect(value: object, name: str, path: Path, found: list[Leaf]) -> None:
             inner = (*path, str(key))
             if isinstance(key, str):
                 found.append((key, "", inner))
-            _collect(item, _name_in_dict(value, key), inner, found)
+            _collect(item, _name_in_dict(value, key, name), inner, found)
     elif isinstance(value, list | tuple):
         for index, item in enumerate(value):
             _collect(item, _name_in_list(value, index, name), (*path, index), found)
@@ -40,7 +42,7 @@ def rewrite(value: object, change: Callable[[str, str, object], object], name: s
     if isinstance(value, dict):
         return {
             (str(change(key, "", key)) if isinstance(key, str) else key): rewrite(
-                item, change, _name_in_dict(value, key)
+                item, change, _name_in_dict(value, key, name)
             )
             for key, item in value.items()
         }
@@ -52,10 +54,14 @@ def rewrite(value: object, change: Callable[[str, str, object], object], name: s
     return value
 
 
-def _name_in_dict(parent: dict[object, object], key: object) -> str:
+def _name_in_dict(parent: dict[object, object], key: object, outer: str) -> str:
     # Headers and environments often come as {"name": "DB_PASSWORD", "value": ...}.
     if key == "value" and isinstance(name := parent.get("name", parent.get("key")), str):
         key = name
+    if outer and (added := registry.described):
+        word = outer.lower().removesuffix("s")
+        if word in added.parents:
+            key = f"{word}_{key}"
     # Only the end of a name matters, and one long name may head a million items.
     return str(key)[-64:]
 

@@ -138,8 +138,8 @@ def found_in(data: Any) -> Iterator[Reason]:
         if finding.category == Category.injection:
             facts = {"where": finding.where, "passage": finding.excerpt}
             yield Reason("clarity", 2, INJECTION, facts)
-        else:
-            points = 1 if finding.category == Category.personal else 2
+        elif finding.category != Category.noted:
+            points = 1 if finding.category in (Category.personal, Category.regulated) else 2
             yield Reason(
                 "security", points, FOUND, {"where": finding.where, "label": finding.label}
             )

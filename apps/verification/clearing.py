@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from apps.verification import terms
 from apps.verification.models import DECIDED, Review, Status
+from apps.wisunits import hooks
 from apps.wisunits.models import Namespace, ReviewLevel, State, Version
 from apps.wisunits.reviewing import Clearance
 
@@ -61,7 +62,8 @@ class Position:
 def required(version: Version, namespace: Namespace) -> set[str]:
     is_proposed = version.state == State.DRAFT and version.needs_a_person
     needs_checks = is_proposed or version.state == State.CANDIDATE
-    return {*namespace.required_reviews, *([ReviewLevel.AUTOMATIC] if needs_checks else [])}
+    asked = hooks.required_reviews(namespace, version.document)
+    return {*asked, *([ReviewLevel.AUTOMATIC] if needs_checks else [])}
 
 
 def positions(

@@ -9,7 +9,7 @@ from apps.cache import loaders
 from apps.core.access import Caller
 from apps.core.errors import NotFound
 from apps.core.serializers import present
-from apps.wisunits import documents, selectors
+from apps.wisunits import documents, hooks, selectors
 from apps.wisunits.models import Unit, Version
 from apps.wisunits.serializers import UnitFacts
 
@@ -17,13 +17,13 @@ PREFIX = "wisunit"
 
 
 def whole(unit: Unit, version: Version) -> dict[str, Any]:
-    version.unit = unit
-    return dict(version.document) | present(UnitFacts, version)
+    return _stored(unit, version) | hooks.disclaimer_of(version.document)
 
 
 def current(unit: Unit) -> dict[str, Any]:
     """As of the moment when `unit` was read."""
-    return loaders.read(_origin(unit))
+    found: dict[str, Any] = loaders.read(_origin(unit))
+    return found | hooks.disclaimer_of(found)
 
 
 def forget(units: Sequence[Unit]) -> None:
@@ -41,6 +41,11 @@ def readable(reader: Caller, unit_id: str) -> loaders.Origin | None:
     return _origin(unit) if unit and unit.pk == unit_id else None
 
 
+def _stored(unit: Unit, version: Version) -> dict[str, Any]:
+    version.unit = unit
+    return dict(version.document) | present(UnitFacts, version)
+
+
 def _key(unit: Unit) -> str:
     return f"{PREFIX}:{unit.pk}"
 
@@ -48,4 +53,4 @@ def _key(unit: Unit) -> str:
 def _origin(unit: Unit) -> loaders.Origin:
     # Another release of the hub may give a unit other fields.
     stamp = f"{unit.stamp.hex}-{settings.WISHUB_VERSION}"
-    return loaders.Origin(_key(unit), stamp, lambda: whole(unit, unit.head))
+    return loaders.Origin(_key(unit), stamp, lambda: _stored(unit, unit.head))

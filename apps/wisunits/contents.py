@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from apps import skills
 from apps.core import payloads
 from apps.core.errors import Invalid
-from apps.wisunits import documents, skill_form, store
+from apps.wisunits import documents, hooks, skill_form, store
 from apps.wisunits.documents import Document
 from apps.wisunits.models import Version
 
@@ -75,6 +75,7 @@ def prepared(
 ) -> Content:
     """With the files of `base`, as changed by `files`, in which None removes one."""
     document, files = documents.checked(document), files or {}
+    hooks.check(document)
     if base or "name" not in document:
         fallback = base.document["name"] if base else _name_for(document)
         document = {"name": fallback} | document

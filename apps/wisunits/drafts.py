@@ -14,7 +14,7 @@ from apps.approvals.models import Status as Answer
 from apps.core import db
 from apps.core.access import Caller
 from apps.core.errors import Conflict
-from apps.wisunits import edges, registry, reviewing, selectors
+from apps.wisunits import edges, hooks, registry, reviewing, selectors
 from apps.wisunits.models import DEPENDS_ON, State, Status, Unit, Version
 from apps.wisunits.namespaces import Rights
 
@@ -75,7 +75,7 @@ def ask(draft: Version) -> None:
 
 def release(writer: registry.Writer, unit: Unit, draft: Version) -> None:
     """Publish it. A person's draft that lacks reviews is published once it has passed them."""
-    if unit.namespace.required_reviews and not draft.needs_a_person:
+    if hooks.required_reviews(unit.namespace, draft.document) and not draft.needs_a_person:
         clearance = reviewing.reviewer().clearance(draft)
         if clearance.waiting and not clearance.refusals:
             registry.require_up_to_date(unit, draft)

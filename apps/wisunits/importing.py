@@ -201,7 +201,7 @@ def _save(
         return
     number = stated if stated and writer.is_free(unit, stated) else None
     waiting = unit.versions.filter(state=State.DRAFT, source_digest=content.source_digest)
-    for earlier in waiting if namespace.required_reviews else ():
+    for earlier in waiting if hooks.required_reviews(namespace, content.document) else ():
         if content.equals(earlier) and unit.current_id in (earlier.pk, earlier.base_id):
             _release(writer, unit, item, earlier)
             item.status = "unchanged" if earlier.state == State.DRAFT else "imported"
@@ -214,14 +214,15 @@ def _release(writer: registry.Writer, unit: Unit, item: _Item, draft: Version) -
     item.unit, item.status = unit, "imported"
     if draft.state == State.DRAFT:
         item.draft = draft
-        item.warnings.append(_IN_REVIEW.format(", ".join(unit.namespace.required_reviews)))
+        levels = hooks.required_reviews(unit.namespace, draft.document)
+        item.warnings.append(_IN_REVIEW.format(", ".join(levels)))
 
 
 def _add(
     writer: registry.Writer, namespace: Namespace, item: _Item, content: contents.Content
 ) -> None:
     number = skill_form.stated_version(content.document) or numbers.FIRST
-    if namespace.required_reviews:
+    if hooks.required_reviews(namespace, content.document):
         by = writer.actor.name
         draft = writer.create(writer.new_id(), namespace, content, number=number, created_by=by)
         _release(writer, draft.unit, item, draft)

@@ -246,8 +246,10 @@ def require_up_to_date(unit: Unit, draft: Version) -> None:
 
 def require_cleared(version: Version, namespace: Namespace) -> None:
     """Every way to serve a version comes through here."""
+    hooks.check(version.document)
+    needs_reviews = hooks.required_reviews(namespace, version.document)
     # A person's new version has no reviews to read, and an import brings thousands.
-    if namespace.required_reviews or version.needs_a_person or not version._state.adding:
+    if needs_reviews or version.needs_a_person or not version._state.adding:
         reviewing.reviewer().clearance(version, namespace).require(version)
 
 

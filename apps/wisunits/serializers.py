@@ -73,6 +73,7 @@ class UnitOutput(UnitFacts):
     layer_1 = Object()
     layer_2 = Object()
     layer_3 = Object()
+    disclaimer = serializers.CharField(required=False, help_text="From its domain packs.")
     redirected_from = serializers.CharField(required=False, help_text="A merged unit's id.")
 
 

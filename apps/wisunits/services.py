@@ -30,6 +30,7 @@ from apps.wisunits.namespaces import Rights
 # What a read adds to a document. They are ignored, so that a unit can be sent back as it came.
 _READ_ONLY = {"created_at", "updated_at", "kind", "status", "digest", "findings", "warnings", "url"}
 _READ_ONLY |= {"version_id", "stored_files", "is_current", "redirected_from", "audit_hash"}
+_READ_ONLY |= {"disclaimer"}
 _VERSION_ID = re.compile(r"[0-9a-f-]{36}")
 
 
@@ -171,7 +172,8 @@ def _revise(
 ) -> Saved:
     if number is None and content.equals(unit.head):
         return _repeated(writer, unit, unit.head, is_kept)
-    actor, stays_draft = writer.actor, is_kept or unit.namespace.required_reviews
+    actor = writer.actor
+    stays_draft = is_kept or hooks.required_reviews(unit.namespace, content.document)
     for own in unit.versions.filter(state=State.DRAFT, author=actor.name, author_type=actor.type):
         is_same = content.equals(own) and number in (None, own.number)
         if stays_draft and is_same and own.base_id == unit.current_id:
@@ -329,7 +331,7 @@ def _require_own_run(actor: Caller, run_id: UUID | None) -> None:
 def _exact_copy(
     actor: Caller, namespace: Namespace, content: contents.Content, is_named: bool, is_kept: bool
 ) -> Unit | None:
-    is_kept = is_kept or bool(namespace.required_reviews)
+    is_kept = is_kept or bool(hooks.required_reviews(namespace, content.document))
     # Given the namespace too, SQLite would choose that index and read all its units.
     alike = Unit.objects.filter(digest=content.digest, status__in=LIVE).order_by("created_at")
     for unit in [each for each in alike[:1000] if each.namespace_id == namespace.name][:20]:

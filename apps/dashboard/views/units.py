@@ -14,6 +14,7 @@ from apps.core.access import Caller
 from apps.core.serializers import parse
 from apps.dashboard import markdown, picture
 from apps.dashboard.pages import done, filled, page, paged, render
+from apps.domains import units as packed
 from apps.executions import declared
 from apps.executions import selectors as executions
 from apps.runs import selectors as runs
@@ -89,6 +90,8 @@ def unit(request: HttpRequest, caller: Caller, ref: str) -> HttpResponseBase:
         "units/unit.html",
         **_about(caller, found, version),
         words=words,
+        **hooks.disclaimer_of(version.document),
+        path_packs=list(packed.path_packs(version.document)),
         body=markdown.render(_without_title(words), file_url),
         # The rendered text leaves out files, and Markdown that only a model would read.
         changes=comparing.compare(version.base, version) if version.state == State.DRAFT else None,

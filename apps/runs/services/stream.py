@@ -8,7 +8,9 @@ from django.utils import timezone
 from apps.audit import services as audit
 from apps.core import db, payloads
 from apps.core.access import Caller
+from apps.policy import matching
 from apps.runs.models import Action, Run
+from apps.safety import spans
 
 _LOGGED_ARGUMENT_BYTES = 16 * 1024
 
@@ -38,8 +40,23 @@ def record(
 
 
 def record_action(kind: str, action: Action, actor: Caller, **data: Any) -> None:
-    facts = {"action_id": str(action.pk), "tool": action.tool, "status": action.status}
+    facts: dict[str, Any] = {
+        "action_id": str(action.pk),
+        "tool": action.tool,
+        "status": action.status,
+    }
+    if packs := packs_of(action):
+        facts["packs"] = packs
     record(kind, action.run, actor, facts | data, about=action)
+
+
+def packs_of(action: Action) -> list[str]:
+    """The domain packs whose rules it met, or whose data is in its arguments or its result."""
+    named = action.risk.get("packs", [])
+    if action.sealed_result and (in_force := matching.held().packs):
+        masked = spans.masked_kinds([action.output, action.error])
+        return sorted({*named, *in_force.concerned(masked, ())})
+    return list(named)
 
 
 def terms_of(action: Action) -> dict[str, Any]:
