@@ -12,7 +12,7 @@ from apps.gateway import probes
 from apps.gateway.rpc import contract
 
 _Reply = health_pb2.HealthCheckResponse
-_WATCH_SECONDS = 2
+_WATCH_SECONDS = 5
 
 
 class Health:
@@ -21,6 +21,11 @@ class Health:
         if status == _Reply.SERVICE_UNKNOWN:
             await context.abort(grpc.StatusCode.NOT_FOUND, "This hub has no such service.")
         return _Reply(status=status)
+
+    async def List(self, request: Any, context: Any) -> Any:
+        reply = _Reply(status=await _status(""))
+        statuses = dict.fromkeys(["", *contract.OPERATIONS], reply)
+        return health_pb2.HealthListResponse(statuses=statuses)
 
     async def Watch(self, request: Any, context: Any) -> None:
         told = None

@@ -39,6 +39,12 @@ class Server:
     async def bind(cls, host: str, port: int) -> Self:
         """Takes the port. Calls wait until `start`."""
         credentials, calls = tls.credentials(), Calls()
+        # gRPC would not say why it cannot listen.
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            socket.create_server((host, port), family=family).close()
+        except OSError as error:
+            raise _cannot_listen(host, port, error.strerror) from None
         server = grpc.aio.server(options=_OPTIONS)
         for service in contract.OPERATIONS:
             handler = grpc.method_handlers_generic_handler(service, calls.handlers(service))
@@ -48,17 +54,12 @@ class Server:
         reflection.enable_server_reflection(names, server, contract.POOL)
         name = f"[{host}]" if ":" in host else host
         try:
-            # gRPC would not say why it cannot listen.
-            family = socket.AF_INET6 if ":" in host else socket.AF_INET
-            socket.create_server((host, port), family=family).close()
             if credentials:
                 port = server.add_secure_port(f"{name}:{port}", credentials)
             else:
                 port = server.add_insecure_port(f"{name}:{port}")
-        except (OSError, RuntimeError) as error:
-            cause = getattr(error, "strerror", None) or "gRPC cannot bind it"
-            message = f"Cannot listen on {host} port {port}: {cause}. Try another --grpc-port."
-            raise Unavailable(message) from None
+        except RuntimeError:
+            raise _cannot_listen(host, port, "gRPC refused it, for the reason above") from None
         return cls(server, calls, f"{'grpcs' if credentials else 'grpc'}://{name}:{port}")
 
     async def start(self) -> None:
@@ -72,3 +73,7 @@ class Server:
         while self._calls.unanswered and not closed.done():
             await asyncio.wait([closed], timeout=0.05)
         await asyncio.wait([closed], timeout=_LINGER_SECONDS)
+
+
+def _cannot_listen(host: str, port: int, cause: str | None) -> Unavailable:
+    return Unavailable(f"Cannot listen on {host} port {port}: {cause}. Try another --grpc-port.")
