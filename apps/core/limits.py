@@ -17,11 +17,15 @@ MAX_PAGE_SIZE = 100
 WAIT_SECONDS = 60
 # The largest value that an integer column holds on both databases.
 MAX_INTEGER = 2**31 - 1
+_UPLOADS = frozenset(
+    {"/api/v1/skills/import", "/units/upload"}
+    | {"/api/v1/sync/import", "/api/v1/sync/exchange", "/sync/import"}
+)
 
 
 def body_bytes(path: str) -> int:
-    """Skills are the one thing that comes as a file."""
-    is_upload = path.removesuffix("/") in ("/api/v1/skills/import", "/units/upload")
+    """Skills and sync bundles come as files."""
+    is_upload = path.removesuffix("/") in _UPLOADS
     return UPLOAD_BYTES if is_upload else BODY_BYTES
 
 

@@ -4,3 +4,11 @@ from django.apps import AppConfig
 class SyncConfig(AppConfig):
     name = "apps.sync"
     label = "sync"
+
+    def ready(self) -> None:
+        from apps.core import sweeps
+        from apps.sync import log, tasks
+        from apps.wisunits import hooks
+
+        hooks.changed.append(log.mark)
+        sweeps.register(tasks.sweep, every=tasks.EVERY_SECONDS)

@@ -1,0 +1,40 @@
+"""A sync may take minutes, so each gets a thread beside Celery's pool."""
+
+import logging
+from functools import partial
+from uuid import UUID
+
+from celery import shared_task
+from django.utils import timezone
+from kombu.exceptions import OperationalError as BrokerError
+
+from apps.core import threads
+from apps.sync import calling
+from apps.sync.models import Peer
+
+logger = logging.getLogger(__name__)
+
+EVERY_SECONDS = 15
+
+
+def sweep() -> None:
+    """Starts what is scheduled, and what a lost message or a killed process has left."""
+    if not (peers := list(Peer.objects.values_list("pk", "due_at"))):
+        return
+    for pk, due_at in peers:
+        if due_at and due_at <= timezone.now():
+            calling.start_scheduled(pk)
+    for sync_id in calling.unattended().values_list("pk", flat=True):
+        threads.start("sync", partial(calling.carry_out, sync_id))
+
+
+def send(sync_id: UUID) -> None:
+    try:
+        begin.delay(str(sync_id))
+    except BrokerError as error:
+        logger.warning("A sync could not be queued: %s", error)
+
+
+@shared_task(name="sync.begin")
+def begin(sync_id: str) -> None:
+    threads.start("sync", partial(calling.carry_out, UUID(sync_id)))
