@@ -16,6 +16,9 @@ from tests.support.api import Run, eventually
 from tests.support.hub import Hub, free_port
 from tests.support.tools import REFUND, TOOLS
 
+# By this fixture the production pass knows that a test starts a hub.
+pytestmark = pytest.mark.usefixtures("make_hub")
+
 # A double cannot hold it.
 BIG = 2**53 + 1
 DIRECT = [("grpc.enable_http_proxy", 0)]

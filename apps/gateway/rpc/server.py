@@ -6,8 +6,8 @@ from typing import Self
 
 import grpc
 from django.conf import settings
-from grpc_health.v1 import health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health_pb2_grpc  # type: ignore[import-untyped]
+from grpc_reflection.v1alpha import reflection  # type: ignore[import-untyped]
 
 from apps.core import draining, limits
 from apps.core.errors import Unavailable
