@@ -26,7 +26,7 @@ def test_a_proof_is_evidence_and_a_person_decides(admin, signed_in, pin, holder,
     assert (proof["issuer"], proof["threshold"]) == ("Acme", 0.75)
     assert admin.get(f"/trust/{agent.name}")["level"] == "approve"
     card = f"/inbox/{offer['approval_id']}"
-    said = "At Acme, its trust for general was at least 0.75."
+    said = "At Acme, its trust for <code>general</code> was at least 0.75."
     assert said in signed_in.get(card).text
     assert said in signed_in.get("/proofs").text
 
@@ -54,7 +54,7 @@ def test_one_hubs_download_is_anothers_pin(admin, agent, signed_in, issuer, hold
     answer(agent, asked, holder.prove(asked["request"]))
     answer(agent, challenge(agent), {})
     text = signed_in.get("/proofs").text
-    assert "At &lt;img src=x&gt;, it is the agent 007." in text
+    assert "At &lt;img src=x&gt;, it is the agent <code>007</code>." in text
     assert HTML not in text
 
     signed_in.post(f"/proofs/pins/{pin['pin_id']}/delete")

@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from ._errors import HubError
@@ -58,7 +59,7 @@ def write(path: Path, content: Json) -> None:
         raise _failure(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _has(content: object, fields: dict[str, type]) -> bool:
+def _has(content: object, fields: Mapping[str, type]) -> bool:
     return isinstance(content, dict) and all(
         isinstance(content.get(name), kind) for name, kind in fields.items()
     )

@@ -66,7 +66,8 @@ def generate() -> None:
         public_key, key_proof, private_key = library.generate_key()
     except Unsupported as error:
         with db.atomic():
-            waiting.update(error=error.message)
+            if waiting.update(error=error.message):
+                audit.record("issuer.failed", actor=SYSTEM, subject=("issuer", issuer.pk))
         return
     issuer_id = scheme.fingerprint(public_key)
     with db.atomic():
