@@ -15,6 +15,7 @@ from apps.accounts.models import User
 from apps.configuration import in_force
 from apps.core import crypto
 from apps.core.access import SYSTEM
+from apps.policy import matching
 from tests.support import parts
 from tests.support.api import Api
 from tests.support.hub import PASSWORD, Hub
@@ -80,6 +81,13 @@ def unchanged_settings():
     """A setting that an admin changed stays in force after its row is rolled back."""
     yield
     in_force.forget()
+
+
+@pytest.fixture(autouse=True)
+def no_rules():
+    """A pack's detectors would outlive its rows."""
+    yield
+    matching.forget()
 
 
 @pytest.fixture(autouse=True)

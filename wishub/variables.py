@@ -386,3 +386,63 @@ WISHUB_CACHE_QUOTA_KEYS = env.number(
 WISHUB_CACHE_QUOTA_BYTES = env.mebibytes(
     "WISHUB_CACHE_QUOTA_MIB", 32, policy=True, about=_("The total size of each caller's values.")
 )
+
+env.group(_("Credits"))
+WISHUB_CREDITS = env.flag(
+    "WISHUB_CREDITS",
+    policy=True,
+    about=_("Turns on credits, bounties and the quality tiers of agents."),
+)
+WISHUB_CREDITS_FOR_VERIFICATION = env.number(
+    "WISHUB_CREDITS_FOR_VERIFICATION",
+    10,
+    least=0,
+    most=10**6,
+    policy=True,
+    about=_("What an author earns when a unit first passes a review by others."),
+)
+WISHUB_CREDITS_FOR_USE = env.number(
+    "WISHUB_CREDITS_FOR_USE",
+    1,
+    least=0,
+    most=10**6,
+    policy=True,
+    about=_("What an author earns when another person, or their agent, first uses a unit."),
+)
+WISHUB_RESPONSE_TARGET_SECONDS = env.seconds(
+    "WISHUB_RESPONSE_TARGET_SECONDS",
+    300,
+    policy=True,
+    domain="agent_type",
+    about=_("An agent whose median run takes no longer gets the full response-time score."),
+)
+
+env.group(_("Proofs"))
+WISHUB_CREDENTIAL_DAYS = env.number(
+    "WISHUB_CREDENTIAL_DAYS",
+    7,
+    least=1,
+    most=30,
+    policy=True,
+    about=_("Days for which an agent can make proofs from a credential. None can be revoked."),
+)
+
+env.group("gRPC")
+WISHUB_GRPC_PORT = env.number(
+    "WISHUB_GRPC_PORT", 0, least=0, most=65535, about=_("The port for gRPC. At 0, gRPC is off.")
+)
+WISHUB_GRPC_HOST = env.text(
+    "WISHUB_GRPC_HOST", about=_("The address that gRPC listens on. Without it, the HTTP server's.")
+)
+WISHUB_GRPC_TLS_CERT = env.text(
+    "WISHUB_GRPC_TLS_CERT", about=_("A PEM file with the certificate chain for gRPC over TLS.")
+)
+WISHUB_GRPC_TLS_KEY = env.text(
+    "WISHUB_GRPC_TLS_KEY", about=_("A PEM file with that certificate's private key.")
+)
+WISHUB_GRPC_TLS_CLIENT_CA = env.text(
+    "WISHUB_GRPC_TLS_CLIENT_CA",
+    about=_("A PEM file of authorities. With it, a gRPC client also needs their certificate."),
+)
+from wishub.zz_domains import *  # noqa
+from wishub.zz_sync import *  # noqa

@@ -1,8 +1,8 @@
 """Transactions and look-ups.
 
-Locks are taken in one order: workflow, user, agent type, agent, run, the registry of units,
-standing, approval. A run's lock also guards its actions, its messages and its task; a task that has
-no run yet is guarded by its agent type's. The audit chain's head is locked by the sealer alone.
+Locks are taken in one order: workflow, user, agent type, agent, run, budget, the registry of
+units, standing, approval. A run's lock also guards its actions, its messages and its task; a task
+that has no run yet is guarded by its agent type's. The sealer alone locks the audit chain's head.
 """
 
 import threading

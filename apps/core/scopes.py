@@ -42,17 +42,32 @@ _OPERATIONS = {
         tasks.complete tasks.fail tasks.release agents.invoke workflows.submit workflows.cancel
         tasks.resume workflows.resume blackboards.write blackboards.merge
     """,
-    "agents:read": "agents.list agents.get tools.list agent_types.list",
+    "agents:read": "agents.list agents.get tools.list agent_types.list agents.quality",
     "agents:write": """
         agents.register agents.change tools.announce tools.verify tools.unverify
         agent_types.define agent_types.change
     """,
     "policy:read": """
         rules.list rules.get rules.export rules.suggestions rules.preview grants.list trust.get
+        budgets.list agents.budget people.budget
     """,
     "policy:write": """
         rules.create rules.change rules.delete rules.apply grants.revoke trust.set_level
-        tools.authorise
+        tools.authorise agents.set_budget agents.remove_budget people.set_budget
+        people.remove_budget
+    """,
+    "credits:read": """
+        credits.summary credits.check credits.accounts credits.balance credits.statement
+        credits.export bounties.list bounties.get bounties.suggestions rates.list rates.convert
+    """,
+    "credits:write": """
+        credits.issue credits.withdraw credits.transfer bounties.post bounties.claim bounties.accept
+        bounties.reject bounties.cancel bounties.dismiss rates.set rates.remove
+    """,
+    "proofs:read": "issuer.get credentials.list issuer_pins.list proofs.list",
+    "proofs:write": """
+        issuer.create issuer.delete issuer_pins.add issuer_pins.remove credentials.offer
+        credentials.issue proofs.challenge proofs.verify
     """,
     "cache:read": "cache.get cache.stats",
     "cache:write": "cache.set cache.invalidate cache.prewarm",

@@ -28,7 +28,8 @@ _ACTIVITY_PAUSE_SECONDS = 0.5
 _ACTIVITY = (
     *("approval", "run", "action", "note", "agent", "standing", "grant", "halt"),
     *("notification", "channel", "unit", "execution", "task", "pool", "workflow", "mcp_server"),
-    *("review", "evolution", "feedback", "generation", "credits", "bounty"),
+    *("review", "evolution", "feedback", "generation", "credits", "bounty", "budget"),
+    *("issuer", "credential", "pin", "proof"),
 )
 
 _reading: dict[Hashable, asyncio.Task[Payloads]] = {}

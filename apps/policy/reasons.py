@@ -71,6 +71,13 @@ _SENTENCES = {
     "plan_missing": _("This task changes nothing until a person has confirmed its plan. Send one."),
     "plan_pending": _("It waits until a person has confirmed the plan."),
     "schema": _("The arguments do not fit the tool's schema. %(problem)s"),
+    "over_budget": _(
+        "Its estimate of $%(estimate)s does not fit in the budget of %(holder)s: $%(left)s of "
+        "$%(daily)s a day is left until midnight UTC."
+    ),
+    "budget_spent": _(
+        "The budget of %(holder)s, $%(daily)s a day, is overspent until midnight UTC."
+    ),
     "critical_risk": _("A risk of 9 or more always needs full approval."),
     "schema_unchecked": _("The arguments could not be checked against the tool's schema."),
     "tool_changed": _("The tool's definition changed after this call was allowed."),

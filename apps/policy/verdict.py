@@ -40,6 +40,8 @@ class Situation:
     watched: bool = False
     cost: Decimal = Decimal(0)
     schema_problem: str = ""
+    # The facts of a budget that the call does not fit in: `holder`, `daily`, `left`, `estimate`.
+    shortfall: dict[str, str] | None = None
     # The code of a reason why the hub cannot be sure of what it is judging.
     doubt: str = ""
     # What was asked for when a person rejected or edited this same call in this run.
@@ -95,6 +97,8 @@ def _always_enforced(situation: Situation) -> Verdict | None:
         return Verdict(Outcome.DENY, "schema", {"problem": situation.schema_problem})
     if denied := denial(situation.rules):
         return denied
+    if short := situation.shortfall:
+        return Verdict(Outcome.DENY, "over_budget" if short["estimate"] else "budget_spent", short)
     # A deny rule that failed may have been meant for this call, so it gets the strictest question.
     if strict := [match for match in situation.rules if match.effect in ("approve", "deny")]:
         stages = merge(*(match.stages for match in strict), situation.contested_stages)

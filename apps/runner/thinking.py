@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 
+from apps.budgets import spending
 from apps.inference import chat
 from apps.runner import toolbox
 from apps.runner.turns import Turn
@@ -38,6 +39,8 @@ def _ask(turn: Turn, aside: str, schema: Any, reasoning: "_Reasoning") -> chat.R
     spent = turn.run.model_cost - Decimal(turn.state.uncounted_cost)
     if spent and spent >= (cap := settings.WISHUB_HOSTED_USD):
         raise GiveUp(f"It spent ${spent:.4f}, and its cap is ${cap} (WISHUB_HOSTED_USD).")
+    if budget := spending.used_up(turn.run):
+        raise GiveUp(f"The budget of {budget} is used up until midnight UTC.")
     try:
         reply = chat.complete(messages, tools=toolbox.offered(), schema=schema, on_text=reasoning)
     except chat.ChatError as error:

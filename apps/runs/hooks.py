@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from apps.core.access import Caller
@@ -24,3 +25,7 @@ ended: list[Callable[[Run, Caller], None]] = []
 corrected: list[Callable[[Action, Caller], None]] = []
 # A person rated a run that has ended. No lock is held.
 reviewed: list[Callable[[Run, int, str], None]] = []
+# The facts of a budget that this call does not fit in, if there is one.
+shortfall: list[Callable[[Action], dict[str, str] | None]] = []
+# This agent has spent these dollars in the run.
+spent: list[Callable[[Run, str, Decimal], None]] = []

@@ -263,6 +263,11 @@ class Action(models.Model):
             models.Index(fields=["run", "request_digest", "contested"], name="action_repeat"),
             models.Index(fields=["agent", "tool", "created_at"], name="action_tool"),
             models.Index(fields=["status", "created_at"], name="action_status"),
+            models.Index(
+                fields=["agent"],
+                condition=Q(estimated_cost__isnull=False, finished_at=None),
+                name="action_reserving",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,43 +1,20 @@
 """Twenty at once, each on a connection of its own."""
 
-import threading
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from django.db import connection
 from django.utils import timezone
 
 from apps.accounts import services as accounts
 from apps.audit import chain
 from apps.core.access import SYSTEM
-from apps.core.errors import HubError
 from apps.economy import books
 from apps.economy.amounts import ONE
 from apps.economy.models import Account, Bounty, Entry, Transfer
 from apps.economy.services import bounties, earning, transfers
 from apps.wisunits import services as units
+from tests.support.racing import at_once
 from tests.support.units import document
-
-
-def at_once(jobs):
-    """How many ended in each way."""
-    start = threading.Barrier(len(jobs))
-
-    def attempt(job):
-        start.wait()
-        try:
-            job()
-        except HubError as error:
-            return error.code
-        else:
-            return "done"
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return Counter(pool.map(attempt, jobs))
 
 
 @pytest.mark.django_db(transaction=True)

@@ -292,6 +292,17 @@ def test_the_cost_cap(hosted, model, settings):
     assert "It spent $1.2000, and its cap is $1" in task["error"]
 
 
+def test_a_budget_stops_it_asking_the_model(hosted, admin, model, settings):
+    settings.WISHUB_LLM_INPUT_USD = Decimal(6000)
+    admin.put("/people/admin/budget", daily_usd="0.60")
+    model.will(*[calls("search_registry", query=query) for query in "abc"])
+
+    task = hosted.submit()
+
+    assert (task["status"], len(model.requests)) == ("failed", 1)
+    assert "The budget of admin is used up" in task["error"]
+
+
 @pytest.mark.parametrize(
     ("reply", "cause", "tokens"),
     [(Fails(429), "answered 429", 0), (Says("", [("load_skill", "{")]), "not valid JSON", 400)],

@@ -14,6 +14,7 @@ CHROMIUM = os.environ.get("WISHUB_TEST_CHROMIUM") or next(
 )
 
 NGINX = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
+GRPCURL = shutil.which("grpcurl")
 
 if PRODUCTION and not (POSTGRES and REDIS):
     raise SystemExit("Testing production needs WISHUB_TEST_POSTGRES_URL and WISHUB_TEST_REDIS_URL.")
@@ -26,6 +27,7 @@ _PARTS = {
     "bubblewrap": (shutil.which("bwrap"), "needs bubblewrap: put bwrap on PATH"),
     "node": (shutil.which("node") and shutil.which("npm"), "needs Node: put node and npm on PATH"),
     "nginx": (NGINX, "needs nginx: put it on PATH"),
+    "grpcurl": (GRPCURL, "needs grpcurl: put it on PATH"),
 }
 
 

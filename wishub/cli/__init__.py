@@ -23,6 +23,10 @@ _COMMANDS = {
     "approvals": "approvals",
     "runs": "runs",
     "score": "score",
+    "sync": "sync",
+    "proof": "proof",
+    "pack": "pack",
+    "proto": "proto",
 }
 
 

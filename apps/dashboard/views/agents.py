@@ -9,11 +9,13 @@ from django.utils.translation import gettext as _
 from apps.agents import selectors, services, tools
 from apps.agents.models import Level
 from apps.agents.serializers import AgentChange, AuthoriseInput
+from apps.budgets import selectors as budgets
 from apps.core import scopes
 from apps.core.access import Caller, Role
 from apps.core.serializers import parse
 from apps.dashboard import standings
 from apps.dashboard.pages import done, filled, lines, page, paged, render, stay
+from apps.dashboard.views.budgets import describe as describe_budget
 from apps.dashboard.views.people import key_options, rotation_options
 from apps.monitoring import agent_metrics
 from apps.runs import selectors as runs
@@ -46,6 +48,7 @@ def agent(request: HttpRequest, caller: Caller, agent_id: str) -> HttpResponseBa
         keys=selectors.keys_of(caller, agent_id) if caller.has(Role.OPERATOR) else [],
         scopes=scopes.ALL,
         runs=runs.listed(caller, agent=found)[:5],
+        budgets=[describe_budget(use) for use in budgets.over_agent(caller, agent_id)],
         levels=Level.choices,
         metrics=agent_metrics.series_of(caller, agent_id),
         trust=standings.describe(found, request.GET.get("standing", "")),

@@ -15,6 +15,7 @@ from apps.approvals.models import Audience, Status
 from apps.core import crypto, db, rows, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Invalid
+from apps.policy import matching
 from apps.policy.verdict import Outcome, Verdict
 from apps.runs import selectors
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
@@ -40,9 +41,11 @@ def propose(
     actor.require(AGENT)
 
     def new(run: Run, key: str) -> tuple[Action, judging.Examination]:
+        # Before the arguments are masked, since it puts the packs' detectors in force.
+        book = matching.current()
         action = draft(run, key=key, tool=tool, arguments=arguments, **declared)
         action.agent_id = actor.name
-        return action, judging.examine(action, arguments)
+        return action, judging.examine(action, arguments, book)
 
     # Scanning large arguments takes a while, and on SQLite a transaction holds up every writer.
     seen = selectors.run_to_ask_in(actor, run_id)

@@ -15,7 +15,7 @@ from apps.policy import grants, matching, risk, steps, verdict
 from apps.policy.calls import Call, Reason
 from apps.policy.conditions import Facts
 from apps.policy.verdict import Outcome, Situation, Verdict
-from apps.runs import selectors
+from apps.runs import hooks, selectors
 from apps.runs.models import Action, ActionStatus, RunStatus
 from apps.safety import storage
 from apps.trust import selectors as trust
@@ -31,8 +31,11 @@ class Examination:
     flagged: bool
 
 
-def examine(action: Action, arguments: dict[str, Any]) -> Examination:
+def examine(
+    action: Action, arguments: dict[str, Any], book: matching.Matcher | None = None
+) -> Examination:
     """The part whose time grows with the arguments. It needs no lock. It sets the action's risk."""
+    book = book or matching.current()
     run, agent = action.run, agents.by_id(action.agent_id)
     tool = agents.tool(agent.pk, action.tool)
     schema = tool.input_schema if tool else {}
@@ -48,7 +51,9 @@ def examine(action: Action, arguments: dict[str, Any]) -> Examination:
         "commands": [_shown(name, secrets) for name in assessed.commands],
     }
     fit = schemas.check(schema, arguments) if schema else schemas.Fit()
-    rules = _rules(action, arguments, assessed)
+    rules = _rules(book, action, arguments, assessed)
+    if packs := book.packs_of(assessed, rules):
+        action.risk["packs"] = packs
     return Examination(agent, tool, assessed, fit, rules, bool(run.flagged))
 
 
@@ -78,6 +83,9 @@ def judge(
         rules=examined.rules,
     )
     decided = verdict.judge(situation)
+    if decided.outcome not in (Outcome.DENY, Outcome.HOLD):
+        for shortfall in filter(None, (check(action) for check in hooks.shortfall)):
+            decided = verdict.judge(replace(situation, shortfall=shortfall))
     # Only a call that would otherwise ask is worth these queries.
     if decided.code == "level_asks":
         may_be_auto = action.level == Level.AUTO and examined.tool is not None
@@ -98,9 +106,9 @@ def without_lease(action: Action) -> Verdict:
 
 def denial(action: Action) -> Verdict | None:
     """A deny rule may have come since the action was allowed."""
-    if not any(rule.effect == "deny" for rule in matching.current().rules):
+    if not (book := matching.current()).may_deny:
         return None
-    if denied := verdict.denial(_rules(action, action.whole_arguments(), risk_of(action))):
+    if denied := verdict.denial(_rules(book, action, action.whole_arguments(), risk_of(action))):
         action.verdict = _explained(denied, {})
     return denied
 
@@ -133,9 +141,11 @@ def _call(action: Action, arguments: dict[str, Any], agent: Agent, tool: Tool | 
     )
 
 
-def _rules(action: Action, arguments: dict[str, Any], assessed: risk.Risk) -> list[verdict.Match]:
+def _rules(
+    book: matching.Matcher, action: Action, arguments: dict[str, Any], assessed: risk.Risk
+) -> list[verdict.Match]:
     facts = Facts(action.tool, arguments, assessed, action.estimated_cost)
-    return matching.current().matches(action.agent_id, action.run.task_type, facts)
+    return book.matches(action.agent_id, action.run.task_type, facts)
 
 
 def _grant(action: Action, assessed: risk.Risk) -> dict[str, str] | None:

@@ -118,7 +118,10 @@ def report(
         if kind == "usage":
             changes["input_tokens"] = run.input_tokens + data["input_tokens"]
             changes["output_tokens"] = run.output_tokens + data["output_tokens"]
-            changes["model_cost"] = run.model_cost + Decimal(str(data.get("cost") or 0))
+            if cost := Decimal(str(data.get("cost") or 0)):
+                changes["model_cost"] = run.model_cost + cost
+                for charge in hooks.spent:
+                    charge(run, run.agent_id, cost)
         seq = stream.record(kind, run, actor, note, about="note", **changes)
         for hook in hooks.noted:
             hook(run, hooks.Note(kind, text, data, whole), actor)

@@ -18,7 +18,7 @@ from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller, Role
 from apps.core.errors import Conflict
 from apps.core.serializers import present
-from apps.runs import checks, outputs, selectors
+from apps.runs import checks, hooks, outputs, selectors
 from apps.runs.models import Action, ActionStatus
 from apps.runs.serializers import ActionOutput
 from apps.runs.services import after_call, repeats, stream
@@ -60,6 +60,7 @@ def report(
         fields, findings = prepared or _prepare(action, output, error, undo)
         status = ActionStatus.SUCCEEDED if ok else ActionStatus.FAILED
         db.change(action, status=status, cost=cost, finished_at=timezone.now(), **fields)
+        _charge(action)
         facts = {"error": action.error[:1000], "cost": None if cost is None else str(cost)}
         stream.record_action(f"action.{status}", action, actor, **facts)
         result = checks.Result(
@@ -91,6 +92,13 @@ def give_up_on_undos() -> None:
     long_ago = timezone.now() - timedelta(seconds=settings.WISHUB_CLAIM_SECONDS)
     silent = Action.objects.filter(status=ActionStatus.EXECUTING, started_at__lt=long_ago)
     sweeps.each(silent.exclude(undoes=None), give_up)
+
+
+def _charge(action: Action) -> None:
+    succeeded = action.status == ActionStatus.SUCCEEDED
+    if cost := action.estimated_cost if action.cost is None and succeeded else action.cost:
+        for hook in hooks.spent:
+            hook(action.run, action.agent_id, cost)
 
 
 def _prepare(
@@ -137,6 +145,9 @@ def _settle(action: Action, actor: Caller, happened: bool) -> None:
         error="" if happened else f"{actor.name} found that it did not happen.",
         finished_at=timezone.now(),
     )
+    # Left unknown, it held its estimate against the day on which it started.
+    if action.started_at and action.started_at.date() == timezone.now().date():
+        _charge(action)
     if not happened:
         repeats.set_aside(action)
     elif action.undoes:
