@@ -48,6 +48,8 @@ ALLOWED = [
     *(line for area in areas.every() for line in area.API),
 ]
 WHO = {name: who for who, names in ALLOWED for name in names.split()}
+REFUSED = {"actions.resolve": 409}
+REFUSED |= {k: v for area in areas.every() for k, v in getattr(area, "REFUSED", {}).items()}
 
 
 def test_every_route_with_every_caller(admin, agent, settings):
@@ -72,7 +74,7 @@ def test_every_route_with_every_caller(admin, agent, settings):
                 # They may, and hold no credits.
                 assert status == 402
             elif kind in allowed:
-                assert status in ((409,) if name == "actions.resolve" else (200, 201)), (name, kind)
+                assert status in ((REFUSED[name],) if name in REFUSED else (200, 201)), (name, kind)
             elif kind in ("nobody", "guesser"):
                 assert status == 401, (name, kind)
             else:

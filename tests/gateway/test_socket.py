@@ -48,7 +48,8 @@ def test_every_topic_with_every_caller(hub, agent):
         names = [name for name in WHO if name not in [*last, "runs.hand_over"]] + last
         with open_socket(hub.socket_url, caller) as socket:
             for name in [*names, "runs.hand_over"]:
-                body = {} if name in FILES else world.bodies.get(name, {})
+                body = world.bodies.get(name, {})
+                body = {} if isinstance(body, bytes) else body
                 reply = socket.ask(
                     name, **world.path_ids(name) | world.queries.get(name, {}) | body
                 )

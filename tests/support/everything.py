@@ -20,6 +20,7 @@ from apps.retention import services as retention
 from apps.runner.models import Checkpoint
 from apps.safety import storage
 from apps.workflows.services import advancing
+from tests.support import proofs
 from tests.support.api import Api, Run
 from tests.support.hub import PASSWORD
 from tests.support.routes import World
@@ -72,6 +73,7 @@ def fill(admin):
 
 def secrets(admin, agent, world):
     """Puts a secret into each sealed column that has none yet."""
+    proofs.start_issuing()
     run = agent.start_run()
     action = run.propose("read_file", ARGUMENTS, resolved_paths={"/a": "/b"})
     if action["approval_id"]:

@@ -7,6 +7,7 @@ A module here has:
 - `build(world, admin, agent)`: makes one of everything, and adds to the world's `ids`,
   `bodies`, `queries` and, where one operation or page needs ids of its own, `ids_for`. It goes
   through the API alone, since it also runs against a live hub.
+- `REFUSED`, if an allowed caller still gets an error: its status, by operation
 - `rows(world)`, if the Django admin shows models that `build` cannot fill
 """
 
