@@ -7,7 +7,7 @@ from apps.core.errors import Conflict
 from apps.sync import log, reviews
 from apps.sync.arrivals import Arrival
 from apps.sync.models import Entry, Peer
-from apps.wisunits import drafts, registry, services
+from apps.wisunits import drafts, hooks, registry, services
 from apps.wisunits.contents import Content
 from apps.wisunits.models import Namespace, State, Status, Unit, Version
 
@@ -77,7 +77,8 @@ def _revived(entry: Entry, content: Content, by: Caller) -> Unit | None:
         return None
     if unit.head.state != State.PUBLISHED:
         return None
-    is_plain = unit.status == Status.DELETED and not unit.namespace.required_reviews
+    needs_reviews = hooks.required_reviews(unit.namespace, content.document)
+    is_plain = unit.status == Status.DELETED and not needs_reviews
     if is_plain or content.equals(unit.head):
         return services.restore(actor=by, ref=unit.pk).unit
     return None

@@ -8,6 +8,7 @@ from apps.core.access import SYSTEM
 from apps.sync.models import Peer
 from apps.verification import clearing, course, terms
 from apps.verification.models import Status
+from apps.wisunits import hooks
 from apps.wisunits.models import ReviewLevel, Version
 
 
@@ -23,7 +24,8 @@ def passed(version: Version) -> dict[str, int]:
 def accept(draft: Version, peer: Peer, claimed: Mapping[str, int]) -> None:
     """The automatic checks are never taken on trust: they depend on the hub that runs them."""
     namespace = draft.unit.namespace
-    for level in namespace.required_reviews if peer.trusts_reviews else ():
+    reason = f"It passed this review on {peer.name}, whose reviews count here."
+    for level in hooks.required_reviews(namespace, draft.document) if peer.trusts_reviews else ():
         if level == ReviewLevel.AUTOMATIC or level not in claimed:
             continue
         if level == ReviewLevel.PEERS and claimed[level] < namespace.peer_reviews:
@@ -31,8 +33,7 @@ def accept(draft: Version, peer: Peer, claimed: Mapping[str, int]) -> None:
         review = draft.reviews.create(
             level=level,
             status=Status.PASSED,
-            terms=terms.usual(level, draft),
-            result={"summary": f"It passed this review on {peer.name}, whose reviews count here."},
+            terms=terms.usual(level, draft) | {"reason": reason, "peer": peer.name},
             requested_by=SYSTEM.name,
             verified_by=f"hub:{peer.name}",
             verified_at=timezone.now(),
