@@ -59,6 +59,7 @@ def _read_on() -> None:
         (event.run_id, pack): event.created_at
         for event in events.order_by("position")
         for pack in packs_of(event)
+        if event.run_id
     }
     rows = Domain.objects.filter(pk__in={pack for _run, pack in last}).defer("listed_names")
     days = {row.name: selectors.installed(row).retention_days for row in rows}

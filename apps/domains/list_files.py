@@ -16,6 +16,7 @@ _NAME = {"name", "names", "fullname", "entityname", "sdnname", "名称", "姓名
 _ALIASES = {"alias", "aliases", "aka", "别名"}
 _HEADER_WITHIN = 30
 _DAMAGED = re.compile(r"^#[A-Z/0]+[!?]?$|^=|\?\?|\w\?\w|\ufffd|[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_CROWDED = re.compile(r"[\n\t]|</?[a-z]+>|&[a-z]+;")
 _LEGACY = ["cp1252", "gb18030", "cp1251"]
 
 _Row = tuple[int, list[str]]
@@ -117,6 +118,10 @@ def _checked(cell: str, file: str, line: int) -> str:
     parts, shown = screening.words(name), payloads.shorten(name, 60)
     if _DAMAGED.search(name):
         raise files.mistake(file, line, f"“{shown}” is a formula, an error or damaged text.")
+    # Read as one name, these would never match anyone.
+    if _CROWDED.search(cell.strip()):
+        cause = f"“{shown}” holds a line break, a tab or HTML. Put other names under `aliases`."
+        raise files.mistake(file, line, cause)
     if sum(map(str.isalpha, "".join(parts))) < 2:
         raise files.mistake(file, line, f"“{shown}” needs two letters at least.")
     if len(parts) > screening.MOST_WORDS or len(name) > 300:

@@ -112,7 +112,8 @@ def _pack(given: Any, source: str) -> Pack:
         raise _Wrong("No rule uses it. Give one `large: true`.", "amount")
     if not (labels or rules or "units" in given):
         raise _Wrong("A pack needs detectors, rules or units.")
-    read = {"detectors": detectors, "rules": rules, "units": _units(given), "labels": labels}
+    read: dict[str, Any] = {"detectors": detectors, "labels": labels}
+    read |= {"rules": rules, "units": _units(given)}
     read |= {name: int(given[name]) for name in given.keys() & {"access_minutes", "retention_days"}}
     if "amount" in given:
         read["amount"] = Decimal(str(given["amount"]))
@@ -187,6 +188,8 @@ def _units(given: dict[str, Any]) -> UnitTerms:
     terms = UnitTerms(**given.get("units", {}))
     if "units" in given and not (terms.domain or terms.tag):
         raise _Wrong("Say which units it covers, with `domain` or `tag`.", "units")
+    if "L3" in terms.reviews and not terms.domain:
+        raise _Wrong("L3 needs a `domain`, which says who the experts are.", "units", "reviews")
     errors = Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(terms.metadata)
     if error := next(errors, None):
         cause = f"It is not JSON Schema: {error.message}."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
@@ -44,7 +45,7 @@ def _lines(name: str, events: QuerySet[Event]) -> Iterator[str]:
     last = 0
     # Whole queries rather than a cursor: each chunk may be fetched by a different thread.
     while batch := list(events.filter(pk__gt=last).order_by("pk")[:_BATCH]):
-        requests = [event.subject_id for event in batch if event.subject_type == "approval"]
+        requests = [UUID(event.subject_id) for event in batch if event.subject_type == "approval"]
         asked = Action.objects.filter(approval__in=requests).only("approval", "tool", "risk")
         voted = {str(a.approval_id): a for a in asked if name in a.risk.get("packs", ())}
         for event in batch:

@@ -12,6 +12,7 @@ _INITIAL = re.compile(r"\.(?<=\b\w\.)(?=\w\b)")
 # Chinese and Japanese have no spaces, so each of their characters is a word.
 _WORD = re.compile(r"[^\W_\u3040-\u30ff\u3400-\u9fff]+|[\u3040-\u30ff\u3400-\u9fff]")
 _PLAIN = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_SPACED = {code: " " for code in range(128) if not chr(code).isalnum()}
 _FORMS = frozenset(
     "ag bv co corp corporation gmbh inc jsc limited llc llp ltd nv oao ooo plc sa sarl spa".split()  # noqa: SIM905
 )
@@ -19,9 +20,12 @@ _FORMS = frozenset(
 
 def words(text: str) -> list[str]:
     """Without case, accents or punctuation."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
-    return _WORD.findall(_INITIAL.sub("", _MARKS.sub("", text.lower())))
+    if text.isascii():
+        # The same as below, several times faster.
+        plain = _INITIAL.sub("", text.lower().replace("'", "").replace("`", ""))
+        return plain.translate(_SPACED).split()
+    text = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
+    return _WORD.findall(_INITIAL.sub("", _MARKS.sub("", text)))
 
 
 class Index:

@@ -53,7 +53,7 @@ class Installed:
                 found.append(message % {"group": self.row.group, "count": needed})
             terms = self.pack.units
             experts = f"experts-{terms.domain}"
-            if "L3" in terms.reviews and terms.domain and not _members(experts):
+            if "L3" in terms.reviews and not _members(experts):
                 message = _("Its units need an expert's review, and the group %(group)s is empty.")
                 found.append(message % {"group": experts})
             if self.pack.screens and not self.row.listed_names:

@@ -18,8 +18,9 @@ from apps.domains import keeping, selectors
 from apps.domains.models import Domain
 from apps.domains.selectors import Installed
 from apps.policy import matching, rules
+from apps.verification.clearing import UNPUBLISHED
 from apps.wisunits import reviewing
-from apps.wisunits.models import Namespace, State
+from apps.wisunits.models import Namespace
 
 
 def enable(
@@ -138,7 +139,7 @@ def _changing(actor: Caller) -> Iterator[None]:
         transaction.on_commit(matching.current, robust=True)
     # Drafts that are being reviewed may now need more reviews, or none.
     with db.atomic():
-        for place in Namespace.objects.filter(units__versions__state=State.DRAFT).distinct():
+        for place in Namespace.objects.filter(units__versions__state__in=UNPUBLISHED).distinct():
             reviewing.reviewer().reconsider(place)
 
 

@@ -61,9 +61,15 @@ _reading = threading.Lock()
 
 def current() -> Matcher:
     """It also puts the packs' detectors in force, so the gate asks for it before it masks."""
-    book = _BOOK.first()
-    stamp, held = book.stamp if book else None, _held
-    return held[1] if held[0] == stamp else _read(stamp)
+    stamp, (held_at, matcher) = _stamp(), _held
+    if stamp == held_at:
+        return matcher
+    # Under the lock, so that a slow reader cannot put back detectors that a later one replaced.
+    with _reading:
+        if (stamp := _stamp()) != _held[0]:
+            # Read after the stamp, so they are never older than it. A change makes the book.
+            _hold(stamp, Matcher(Rule.objects.all(), domain_packs.load()) if stamp else _NO_BOOK[1])
+        return _held[1]
 
 
 def held() -> Matcher:
@@ -72,16 +78,15 @@ def held() -> Matcher:
 
 
 def forget() -> None:
-    _read(None)
+    _hold(*_NO_BOOK)
 
 
-def _read(stamp: UUID | None) -> Matcher:
+def _stamp() -> UUID | None:
+    book = _BOOK.first()
+    return book.stamp if book else None
+
+
+def _hold(stamp: UUID | None, matcher: Matcher) -> None:
     global _held
-    # Under the lock, so that a slow reader cannot put back detectors that a later one replaced.
-    with _reading:
-        if _held[0] != stamp:
-            # Read after the stamp, so they are never older than it. A change makes the book.
-            matcher = Matcher(Rule.objects.all(), domain_packs.load()) if stamp else _NO_BOOK[1]
-            registry.describe(matcher.packs.detectors if matcher.packs else None)
-            _held = stamp, matcher
-        return _held[1]
+    registry.describe(matcher.packs.detectors if matcher.packs else None)
+    _held = stamp, matcher

@@ -1,7 +1,7 @@
 """Scores one call on five dimensions. A pure function of plain data."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from apps import safety
@@ -10,7 +10,7 @@ from apps.policy.calls import Call, Reason
 from apps.policy.effects import Effect, Harm
 from apps.policy.steps import Steps
 from apps.policy.targets import Targets
-from apps.safety import Category
+from apps.safety import Category, spans
 
 _REASONS_PER_SUBJECT = 5
 
@@ -37,6 +37,12 @@ class Risk:
     @property
     def read_only(self) -> bool:
         return self.dimensions["reversibility"] == 0
+
+    def with_masks(self, masks: Collection[str]) -> Self:
+        """What an earlier call of the run gave away is masked here too, and counts as found."""
+        if not masks or self.found is None:
+            return self
+        return replace(self, found=self.found | spans.masked_kinds(list(masks)))
 
     @classmethod
     def stored(cls, risk: Mapping[str, Any], call_class: str) -> Self:

@@ -106,6 +106,7 @@ def _situation(action: Action) -> Situation:
         plan="missing" if code == "plan_missing" else "",
         cost=action.estimated_cost or Decimal(0),
         schema_problem=action.verdict["facts"]["problem"] if code == "schema" else "",
+        shortfall=action.verdict["facts"] if code in ("over_budget", "budget_spent") else None,
         doubt=code if code in ("schema_unchecked", "tool_changed") else "",
         contested=Outcome(outcome) if code == "repeat" else None,
         flagged=code == "flagged_write",

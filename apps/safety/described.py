@@ -1,7 +1,7 @@
 """Detectors that are described as data, as a domain pack does. They run as one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -12,7 +12,7 @@ from stdnum.iso7064 import mod_97_10
 from apps.safety.findings import Category, Kind, Match
 from apps.safety.text import lower, mentions
 
-CHECKSUMS = {
+CHECKSUMS: dict[str, Callable[[str], bool]] = {
     "luhn": luhn.is_valid,
     "isin": isin.is_valid,
     "iban": lambda number: mod_97_10.is_valid(number[4:] + number[:4]),
@@ -54,6 +54,8 @@ class _Compiled:
         self.key = re.compile(rf"(?<![a-z])(?:{caption})s?$") if phrases else None
         value = rf"(?P<_value>{described.pattern})(?![A-Za-z0-9])"
         self._whole = regex.compile(rf"\s*{value}")
+        # With nothing before it, the library skips quickly to where a value could start.
+        self._anywhere = None if phrases else regex.compile(described.pattern)
         lead = rf"(?i:{caption})(?![A-Za-z]){_GAP}" if phrases else ""
         # In JSON that is held as text, a line starts after a written \n.
         self._within = regex.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt])){lead}{value}")
@@ -67,6 +69,8 @@ class _Compiled:
         try:
             if is_named and (whole := self._whole.match(text, timeout=_SECONDS)):
                 found.append(whole)
+            if self._anywhere:
+                is_mentioned = bool(self._anywhere.search(text, timeout=_SECONDS))
             if is_mentioned:
                 found += self._within.finditer(text, timeout=_SECONDS)
         except TimeoutError:
@@ -77,7 +81,7 @@ class _Compiled:
     def _holds(self, found: Any) -> bool:
         value = found["_value"]
         if self._checksum:
-            return bool(self._checksum(value.replace(" ", "").replace("-", "")))
+            return self._checksum(value.replace(" ", "").replace("-", ""))
         return bool(value)
 
 

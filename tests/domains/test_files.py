@@ -1,6 +1,7 @@
 import random
 from contextlib import suppress
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -75,6 +76,7 @@ def test_a_guessed_encoding_is_reported_and_can_be_overruled():
         ('name,note\nAb Cd,\n"Ef Gh,x\nIj Kl,\n', 3, "quote"),
         ("name\n??? ??????\n", 2, "damaged"),
         ("name\n1.2E+11\n", 2, "letters"),
+        ('name\n"Ab Cd\nEf Gh"\n', 2, "line break"),
         ("PK\x03\x04", 1, "workbook"),
     ],
 )
@@ -178,3 +180,9 @@ def test_text_that_cannot_be_searched_in_time_counts_as_found(medical, monkeypat
     monkeypatch.setattr(described, "_SECONDS", 0)
 
     assert "patient_id" in {finding.kind for finding in safety.scan("mrn " * 10_000)}
+
+
+def test_the_pack_in_the_docs_is_valid():
+    page = (Path(__file__).parents[2] / "docs/domain-packs.md").read_text(encoding="utf-8")
+
+    assert pack_files.load(page.split("```yaml\n")[1].split("```")[0], "docs").name == "hr"

@@ -65,6 +65,15 @@ def test_only_calls_that_reach_outside_are_held_and_only_while_the_pack_is_on(ad
     assert not held(run, "send", RECORD)
 
 
+def test_an_identifier_from_an_earlier_call_is_known_without_its_caption(run, enable):
+    enable("medical")
+    assert not held(run, "send", {"body": "00482913 has diabetes."})
+
+    assert not held(run, "add_note", {"mrn": "00482913"})
+
+    assert held(run, "send", {"body": "00482913 has diabetes."})
+
+
 def test_packs_add_no_query_to_the_gate(admin, run, enable):
     def queries(arguments):
         run.propose("send", {})

@@ -46,6 +46,15 @@ def test_a_waiting_draft_is_published_when_the_pack_is_turned_off(admin, enable)
     assert unit.state == "published"
 
 
+def test_a_draft_from_before_the_pack_is_not_published_unless_it_fits(admin, enable):
+    unit = written(admin, domain="education", draft=True)
+    enable("education")
+
+    unit.publish()
+
+    assert unit.state == "draft"
+
+
 def test_readers_get_the_disclaimer_while_the_pack_is_on(admin, run, enable, signed_in):
     unit = publish(
         admin, domain="legal", metadata={"jurisdiction": "EU", "effective_until": "2018-05-24"}
