@@ -192,13 +192,15 @@ def test_two_hubs_converge_after_one_is_killed_mid_sync(hub, make_hub, tmp_path)
     pin(other.admin, hub.admin, name, url=hub.url)
     pin(hub.admin, other.admin, name)
 
+    ((before,),) = other.sql("SELECT count(*) FROM wisunits_version")
+
     def count():
-        return other.sql("SELECT count(*) FROM wisunits_unit")[0][0]
+        return other.sql("SELECT count(*) FROM wisunits_version")[0][0] - before
 
     sync_id = other.admin.post("/sync", target_node=name)["sync_id"]
-    eventually(lambda: count() > 1)
+    eventually(count)
     other.kill()
-    assert count() < 121
+    assert count() < 120
     # In place of waiting for the lease to lapse.
     other.sql("UPDATE sync_sync SET held_until = created_at")
     other.start()
@@ -207,7 +209,7 @@ def test_two_hubs_converge_after_one_is_killed_mid_sync(hub, make_hub, tmp_path)
     assert (ended["status"], ended["received"]["applied"]) == ("completed", 120)
     assert len(served(hub.admin, name)) == 121
     assert served(hub.admin, name) == served(other.admin, name)
-    assert other.sql("SELECT count(*) FROM wisunits_version") == [(121,)]
+    assert count() == 120
 
     def command(on, *arguments):
         env = on.client_env(on.admin)
