@@ -16,7 +16,7 @@ from apps.wisunits.models import Version
 
 # Few enough that the receiver is done well within a request's time.
 PAGE = (100, 4 * 1024 * 1024)
-BUNDLE = (5000, 48 * 1024 * 1024)
+BUNDLE = (2000, 48 * 1024 * 1024)
 
 
 def require_allowed(peer: Peer) -> None:
