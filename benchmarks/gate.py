@@ -24,7 +24,7 @@ WAITING, VIEWERS = 200, 50
 
 
 class Agent:
-    """Two tools that do nothing, gated through the public SDK."""
+    """Tools that do nothing, gated through the public SDK."""
 
     def __init__(self, hub: Hub) -> None:
         fields = {"agent_id": "bench", "agent_name": "Bench", "agent_type": "bench"}
@@ -39,7 +39,11 @@ class Agent:
         def delete_file(path: str) -> float:
             return time.perf_counter()
 
-        self.read_file, self.delete_file = read_file, delete_file
+        @self.sdk.tool(destructive=False, open_world=False, estimated_cost=0.01)
+        def add_note(path: str, text: str) -> None:
+            return None
+
+        self.read_file, self.delete_file, self.add_note = read_file, delete_file, add_note
         with self.sdk.run("Announce the tools"):
             hub.post("/agents/bench/tools/verify")
 

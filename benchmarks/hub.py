@@ -21,11 +21,15 @@ import psycopg2
 _WISHUB = str(Path(sys.executable).with_name("wishub"))
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 class Hub:
     def __init__(self, folder: Path, postgres: str, redis: str, **settings: str) -> None:
         self.folder, self.postgres = folder, postgres
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("WISHUB_")} | {
             "WISHUB_DATA_DIR": str(folder),
@@ -54,6 +58,9 @@ class Hub:
 
     def post(self, path: str, **body: Any) -> Any:
         return self.http.post(path, json=body).raise_for_status().json()["data"]
+
+    def put(self, path: str, **body: Any) -> Any:
+        return self.http.put(path, json=body).raise_for_status().json()["data"]
 
     def get(self, path: str) -> Any:
         return self.http.get(path).raise_for_status().json()["data"]

@@ -10,6 +10,7 @@ _OPERATIONS = {
         integrity.verify integrity.public_key integrity.signature migrations.list migrations.check
         verifications.list verifications.get verifications.of_version generations.list
         generations.get evolutions.list evolutions.get feedback.check feedback.by_version cases.list
+        domains.path
     """,
     "units:write": """
         units.create units.update units.delete units.roll_back units.restore units.merge units.rate
@@ -49,12 +50,13 @@ _OPERATIONS = {
     """,
     "policy:read": """
         rules.list rules.get rules.export rules.suggestions rules.preview grants.list trust.get
-        budgets.list agents.budget people.budget
+        budgets.list agents.budget people.budget domains.list domains.get domains.names
     """,
     "policy:write": """
         rules.create rules.change rules.delete rules.apply grants.revoke trust.set_level
         tools.authorise agents.set_budget agents.remove_budget people.set_budget
-        people.remove_budget
+        people.remove_budget domains.add domains.replace domains.remove domains.enable
+        domains.disable domains.set_list domains.clear_list
     """,
     "credits:read": """
         credits.summary credits.check credits.accounts credits.balance credits.statement
@@ -80,7 +82,7 @@ _OPERATIONS = {
     """,
     "metrics:read": "metrics.query metrics.series system.get",
     "metrics:write": "metrics.report metrics.delete",
-    "audit:read": "audit.list audit.export audit.verify insights.get",
+    "audit:read": "audit.list audit.export audit.verify insights.get domains.report",
 }
 
 ALL = tuple(_OPERATIONS)

@@ -90,9 +90,12 @@ class Writer:
         version = self._version(unit, content, number, note)
         for name, value in _copied_from(version).items():
             setattr(unit, name, value)
-        # Each row points at the other, which both databases check at the commit.
+        # While a foreign key is unmet, SQLite reads every table that points at the new row's.
+        unit.current = None
         rows.insert(unit)
-        return rows.insert(version)
+        rows.insert(version)
+        db.change(unit, current=version)
+        return version
 
     def draft(
         self, unit: Unit, content: Content, *, number: str | None = None, note: str = ""

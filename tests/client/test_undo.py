@@ -22,6 +22,7 @@ def equip(client):
         open_world=False,
         undo=lambda result, name, size: {"tool": "drop", "arguments": {"name": Path(result)}},
         cost=lambda result, size, **_: 0.25 / size,
+        estimated_cost=lambda size, **_: 0.5 + size,
     )
     def add(name: str, size: int = 1) -> str:
         tools.during(name)
@@ -54,6 +55,7 @@ def test_a_tool_reports_its_undo_and_cost_and_survives_a_broken_one(client, desk
     first, second = desk.actions()
     assert (first["undo"], first["cost"]) == ({"tool": "drop", "arguments": {"name": "a"}}, 0.25)
     assert (second["status"], second["cost"]) == ("succeeded", None)
+    assert (first["estimated_cost"], second["estimated_cost"]) == (1.5, 0.5)
     assert second["undo"]["arguments"] == {"name": "b"}
     assert "ZeroDivisionError" in caplog.text
 

@@ -25,6 +25,7 @@ class ToolOptions(Hints, total=False):
     description: str
     undo: Callable[..., dict[str, Any] | None]
     cost: Callable[..., float | None]
+    estimated_cost: float | Callable[..., float]
 
 
 HINTS = {
@@ -60,6 +61,7 @@ class BaseHub:
 
         ``undo`` and ``cost`` get the function's result, then its arguments by name. ``undo``
         returns ``{"tool": ..., "arguments": ...}`` and ``cost`` dollars; either may return None.
+        ``estimated_cost`` is what budgets reserve: dollars, or a function of the arguments.
         """
         if unknown := options.keys() - ToolOptions.__annotations__.keys():
             raise TypeError(f"tool() got an unexpected keyword argument {min(unknown)!r}")
@@ -72,6 +74,7 @@ class BaseHub:
         tool = Tool(function, options.get("name"), options.get("description"), hints)
         tool.derive("undo", options.get("undo"))
         tool.derive("cost", options.get("cost"))
+        tool.estimated_cost = options.get("estimated_cost")
         self._core.tools[tool.name] = tool
         self._core.definitions.add([tool.definition])
         return gate(self._core, tool)

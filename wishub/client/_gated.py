@@ -21,8 +21,9 @@ def gate(
 
     async def call(caller: Caller, args: tuple[Any, ...], kwargs: Json) -> Any:
         given = tool.bind(args, kwargs)
+        declared = tool.declared(given) | (options or {})
         state, action = await core.propose(
-            caller, run or core.current_run(), tool.name, tool.to_json(given), options or {}
+            caller, run or core.current_run(), tool.name, tool.to_json(given), declared
         )
         if not action.execute:
             return tool.replay(action.output)

@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema, to_jsonable_python
 
 from ._errors import AlreadyStarted, HubError
-from ._records import Json
+from ._records import CallOptions, Json
 from ._transport import log
 from ._values import canonical, describe, encode
 
@@ -33,6 +33,7 @@ class Tool:
         self._adapters = {key: self._adapter(each) for key, each in self._parameters.items()}
         self._defaults = dict(self._showable_defaults())
         self._derived: dict[str, Callable[..., Any]] = {}
+        self.estimated_cost: float | Callable[..., float] | None = None
         self.definition: Json = {
             "name": self.name,
             "description": description or inspect.getdoc(function) or "",
@@ -68,6 +69,16 @@ class Tool:
                 # The tool has run, so its caller and the hub must still get the result.
                 log.warning("Could not work out the %s of %s: %s", fact, self.name, describe(error))
         return facts
+
+    def declared(self, given: BoundArguments) -> CallOptions:
+        """What the tool says of a call before it is made."""
+        if (estimate := self.estimated_cost) is None:
+            return {}
+        if callable(estimate):
+            bound = self._signature.bind(*given.args, **given.kwargs)
+            bound.apply_defaults()
+            estimate = estimate(**bound.arguments)
+        return {"estimated_cost": float(estimate)}
 
     def bind(self, args: tuple[Any, ...], kwargs: Json) -> BoundArguments:
         bound = self._signature.bind(*args, **kwargs)

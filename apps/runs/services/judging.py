@@ -51,6 +51,7 @@ def examine(
         "commands": [_shown(name, secrets) for name in assessed.commands],
     }
     fit = schemas.check(schema, arguments) if schema else schemas.Fit()
+    assessed = assessed.with_masks(secrets)
     rules = _rules(book, action, arguments, assessed)
     if packs := book.packs_of(assessed, rules):
         action.risk["packs"] = packs
