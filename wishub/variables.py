@@ -229,8 +229,8 @@ WISHUB_WEBHOOK_HOSTS = env.read(
     "*",
     policy=True,
     about=_(
-        "Where webhooks and chat messages may go. * is every public address. A private one "
-        "must be listed as an address or a network."
+        "Where webhooks, chat messages and syncs may go. * is every public address. A private "
+        "one must be listed as an address or a network."
     ),
 )
 
@@ -444,5 +444,3 @@ WISHUB_GRPC_TLS_CLIENT_CA = env.text(
     "WISHUB_GRPC_TLS_CLIENT_CA",
     about=_("A PEM file of authorities. With it, a gRPC client also needs their certificate."),
 )
-from wishub.zz_domains import *  # noqa
-from wishub.zz_sync import *  # noqa

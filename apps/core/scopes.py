@@ -71,6 +71,8 @@ _OPERATIONS = {
         issuer.create issuer.delete issuer_pins.add issuer_pins.remove credentials.offer
         credentials.issue proofs.challenge proofs.verify
     """,
+    "sync:read": "sync.list sync.get sync.key sync.conflicts sync.conflict peers.list",
+    "sync:write": "sync.start sync.export sync.import sync.settle",
     "cache:read": "cache.get cache.stats",
     "cache:write": "cache.set cache.invalidate cache.prewarm",
     "people:read": "people.list people.get auth.check",

@@ -114,12 +114,12 @@ class PathView(View):
 
 urlpatterns = [
     path("domains", PacksView.as_view()),
-    path("domains/<pack>", PackView.as_view()),
-    path("domains/<pack>/enable", EnableView.as_view()),
-    path("domains/<pack>/disable", DisableView.as_view()),
-    path("domains/<pack>/screening", ScreeningView.as_view()),
-    path("domains/<pack>/report", ReportView.as_view()),
-    path("domains/<pack>/access", AccessesView.as_view()),
-    path("domains/<pack>/access/<uuid:access_id>", AccessView.as_view()),
-    path("domains/<pack>/paths/<ref>", PathView.as_view()),
+    path("domains/<str:pack>", PackView.as_view()),
+    path("domains/<str:pack>/enable", EnableView.as_view()),
+    path("domains/<str:pack>/disable", DisableView.as_view()),
+    path("domains/<str:pack>/screening", ScreeningView.as_view()),
+    path("domains/<str:pack>/report", ReportView.as_view()),
+    path("domains/<str:pack>/access", AccessesView.as_view()),
+    path("domains/<str:pack>/access/<uuid:access_id>", AccessView.as_view()),
+    path("domains/<str:pack>/paths/<str:ref>", PathView.as_view()),
 ]

@@ -29,7 +29,7 @@ _ACTIVITY = (
     *("approval", "run", "action", "note", "agent", "standing", "grant", "halt"),
     *("notification", "channel", "unit", "execution", "task", "pool", "workflow", "mcp_server"),
     *("review", "evolution", "feedback", "generation", "credits", "bounty", "budget"),
-    *("issuer", "credential", "pin", "proof"),
+    *("issuer", "credential", "pin", "proof", "sync"),
 )
 
 _reading: dict[Hashable, asyncio.Task[Payloads]] = {}

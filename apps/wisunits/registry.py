@@ -66,13 +66,10 @@ class Writer:
         return self._free_ids.pop(self._registry.serial)
 
     def add(self, namespace: Namespace, content: Content, *, number: str) -> Unit:
-        """Publish a new unit whose name is known to be free, in as few statements as can be."""
+        """Publish a new unit whose name is known to be free."""
         unit = Unit(id=self.new_id(), namespace=namespace, created_by=self.actor.name)
-        version = self._version(unit, content, number, "")
-        unit.name = content.document["name"]
-        self.publish(unit, version)
-        rows.insert(version)
-        return rows.insert(unit)
+        self.publish(unit, self._insert(unit, self._version(unit, content, number, "")))
+        return unit
 
     def create(
         self,
@@ -87,7 +84,9 @@ class Writer:
         """A new unit, with its first version as a draft."""
         unit = Unit(id=unit_id, namespace=namespace, created_by=created_by)
         self._require_name(unit, content.document["name"])
-        version = self._version(unit, content, number, note)
+        return self._insert(unit, self._version(unit, content, number, note))
+
+    def _insert(self, unit: Unit, version: Version) -> Version:
         for name, value in _copied_from(version).items():
             setattr(unit, name, value)
         # While a foreign key is unmet, SQLite reads every table that points at the new row's.

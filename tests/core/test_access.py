@@ -89,6 +89,8 @@ def test_no_api_view_escapes_that_test():
     covered = {route for _verb, route in OPERATIONS.values()}
     # These take their credentials in the body. tests/accounts/test_tokens.py has them.
     covered |= {"auth/token", "auth/refresh", "auth/revoke"}
+    # A pinned key's signature is its credential. tests/sync/test_calls.py has it.
+    covered.add("sync/exchange")
     assert {str(pattern.pattern) for pattern in api.url_patterns} - covered == {"health", "schema"}
 
 
