@@ -12,7 +12,7 @@ from apps.budgets.models import Budget, Day
 from apps.core import db
 from apps.core.rows import Lookup
 from apps.policy import matching
-from apps.runs.models import Action, Run
+from apps.runs.models import Action, ActionStatus, Run
 
 _LOCKED = Lookup(Budget, "agent_id = %s OR owner_id = %s ORDER BY id", lock=True)
 _MOST_MICROS = 2**62
@@ -22,6 +22,9 @@ def shortfall(action: Action) -> dict[str, str] | None:
     """The lock is held until the action is stored, which is what reserves its estimate."""
     # A call that is said to be free fits always, and one that names no cost unless it is overspent.
     if action.is_undo or action.estimated_cost == 0 or not _any_is_set(matching.held()):
+        return None
+    # One that is judged again, after an edit or a change to its tool, has its share already.
+    if action.approval_id or action.status == ActionStatus.APPROVED:
         return None
     estimate = micros(action.estimated_cost or Decimal(0))
     for budget in _LOCKED.all(action.agent_id, action.run.owner_id):

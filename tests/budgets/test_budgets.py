@@ -57,6 +57,14 @@ def test_a_call_that_costs_nothing_gives_its_estimate_back(admin, agent, budget,
     assert budget() == ("0.00", "0.00", "1.00")
 
 
+def test_a_waiting_call_keeps_its_share_through_an_edit(admin, agent, budget, run):
+    action = run.propose(*ASKS, estimated_cost=0.6)
+    admin.put(f"/agents/{agent.name}/budget", daily_usd="0.50")
+    admin.decide(action["approval_id"], "modify", arguments={"path": "/work/b"})
+    assert run.repeat(action)["execute"]
+    assert budget() == ("0.00", "0.60", "0.00")
+
+
 def test_calls_held_by_a_pause_are_judged_in_turn(admin, budget, run):
     admin.control(run, "pause")
     held = [run.propose(*READ, estimated_cost=0.6) for _ in range(2)]

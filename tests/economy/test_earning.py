@@ -10,8 +10,9 @@ from apps.economy import quality, tiers
 from apps.economy.models import Bookmark
 from apps.economy.services import earning
 from apps.verification import course
-from apps.wisunits.models import Version
+from apps.wisunits.models import Namespace, Version
 from tests.support.reviewing import Subject, coded, work_off, written
+from tests.support.syncing import PaperHub
 from tests.support.units import document, publish
 
 
@@ -59,6 +60,45 @@ def test_a_unit_that_is_made_again_earns_nothing_new(bank, admin, agent):
         load(agent, unit)
         assert bank.earned(ann.name) == "1"
         ann.delete(f"/wisunits/{unit}")
+
+
+def test_a_copy_neither_earns_nor_takes_the_authors_turn(bank, admin, agent):
+    ann, bob, same = bank.person(), bank.person(), document()
+    unit = ann.post("/wisunits", **same)["wisunit_id"]
+    copy = bob.post("/wisunits", **same | {"name": "copy"})["wisunit_id"]
+    load(agent, copy)
+    load(agent, unit)
+    assert (bank.earned(ann.name), bank.balance(bob.name)) == ("1", "0")
+
+
+def test_a_synced_unit_pays_no_namesake_and_claims_no_bounty(bank, admin, agent):
+    ann, peer = bank.person("5"), PaperHub(admin)
+    peer.give(peer.change("a", metadata={"created_by": ann.name, "author": ann.name}))
+    load(agent, "team:a")
+    assert bank.earned(ann.name) == "5"
+    bounty = ann.post("/bounties", title="T", description="D", reward="5")["bounty_id"]
+    assert ann.request("POST", f"/bounties/{bounty}/claim", {"wisunit_id": "team:a"}).status == 403
+
+
+def test_settling_a_conflict_makes_no_admin_the_author_of_a_peers_unit(bank, admin):
+    peer = PaperHub(admin)
+    peer.give(first := peer.change("a"))
+    admin.put("/wisunits/team:a", updates={"name": "b"})
+    peer.give(peer.change("a", first, number="1.1.0"), after=1, upto=2)
+    (conflict,) = admin.get("/sync/conflicts")["items"]
+    admin.post(f"/sync/conflicts/{conflict['conflict_id']}/settle", keep="theirs")
+    load(bank.person().new_agent(), "team:a")
+    assert bank.earned("admin") == "0"
+
+
+def test_a_review_on_another_hub_earns_nothing(bank, admin):
+    peer = PaperHub(admin, trusts_reviews=True)
+    admin.post("/wisunits", **document(name="a"), namespace="team")
+    (ours,) = peer.export()["changes"]
+    Namespace.objects.filter(name="team").update(required_reviews=["L4.5"])
+    peer.give(peer.change("a", ours, number="1.1.0", reviews={"L4.5": 1}))
+    assert admin.get("/wisunits/team:a")["version"] == "1.1.0"
+    assert bank.earned("admin") == "0"
 
 
 def test_a_review_by_others_pays_once(bank, admin):

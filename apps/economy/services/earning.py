@@ -89,7 +89,9 @@ def _verified(event: Event) -> None:
     """Anybody can have any number of units pass L1, or their own review, so those earn nothing."""
     reviews = Review.objects.select_related("version").defer("version__document")
     review = reviews.filter(pk=event.data["verification_id"]).first()
-    if review is None or not (author := _author(review.version.unit_id)):
+    if review is None or "peer" in review.terms:
+        return
+    if not (author := _author(review.version.unit_id)):
         return
     by_others = review.opinions.filter(approves=True).exclude(reviewer=author.person).exists()
     by_models = review.level == ReviewLevel.MODELS and not review.opinions.exists()
@@ -124,7 +126,9 @@ def _used(version_id: object, account: str, run_id: object) -> None:
 def _author(unit_id: str) -> Holder | None:
     """Whoever saved its first version, so that an edit does not take its earnings over."""
     first = Version.objects.filter(unit=unit_id).order_by("created_at")
-    author = holders.look_up(":".join(first.values_list("author_type", "author")[0]))
+    kind, name, origin = first.values_list("author_type", "author", "unit__created_by")[0]
+    # The admin who settles a conflict saves a peer's unit, but did not write it.
+    author = None if origin.startswith("hub:") else holders.look_up(f"{kind}:{name}")
     return author if author and author.is_active else None
 
 
@@ -135,8 +139,13 @@ def _award(
         return f"{kind}:{unit_id}/{by}"
 
     # A copy, or a unit that was deleted and made again, has had its turn.
-    twins = Unit.objects.filter(digest=version.digest).values_list("pk", flat=True)
-    if Transfer.objects.filter(key__in=[key(pk) for pk in (version.unit_id, *twins)]).exists():
+    twins = {version.unit_id}
+    twins.update(Unit.objects.filter(digest=version.digest).values_list("pk", flat=True))
+    if Transfer.objects.filter(key__in=[key(pk) for pk in twins]).exists():
+        return
+    # A copy of another's work would be paid in the original's place.
+    alike = Version.objects.filter(unit__in=twins, digest=version.digest).order_by("created_at")
+    if _author(alike.values_list("unit", flat=True)[0]) != author:
         return
     multiplier = quality.of(author.agent).quality.multiplier if author.agent else 1
     if not (amount := int(credits * amounts.ONE * multiplier)):
