@@ -5,16 +5,26 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from decimal import Decimal
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
+
+from apps.safety.text import mentions
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _WRITTEN = re.compile(
-    r"(?:[A-Z]{3} ?|[A-Z]{0,2}[$€£¥] ?|[-+]){0,2}"
-    r"([0-9][0-9 \u00a0\u202f',.]{0,30}?) ?(?:[A-Z]{3}|[$€£¥元])?"
+    r"(?:[A-Z]{3} ?|[A-Z]{0,2}[$€£¥₹] ?|[-+]){0,2}"
+    r"(\.?[0-9][0-9 \u00a0\u202f',.]{0,30}?) ?(?:[A-Z]{3}|usd|eur|gbp|cny|dollars|euros|[$€£¥₹元])?"
+)
+# A field inside text: in JSON, a form, an address or a command's flag.
+_IN_TEXT = re.compile(
+    r"""(?:--([\w-]{1,60}) +|(?<![\w-])([\w-]{1,60})(?:\\?["'] ?: ?|=))\\?["']?[$€£¥₹]?"""
+    r"([0-9](?:[0-9.]|,(?=[0-9])){0,30})"
 )
 _FRACTION = re.compile(r"[.,]([0-9]{1,2}|[0-9]{4,})$")
 # `amount_currency` says something about an amount, and is none.
-_ABOUT = frozenset({"currency", "type", "unit", "format", "field", "column", "id"})
+_ABOUT = frozenset({"currency", "type", "unit", "format", "field", "column", "id", "description"})
+# Amounts only inside one, or beside a currency.
+_VAGUE = frozenset({"value", "total", "sum"})
 
 
 class Unreadable(ValueError):
@@ -31,18 +41,29 @@ def largest(arguments: dict[str, Any], fields: Collection[str]) -> Decimal:
 
 def _stated(value: Any, fields: Collection[str], named: str) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
+        is_money = bool(named) or any("currency" in _words(key[-100:]) for key in value)
         for key, item in value.items():
-            parts = _words(key[-100:])
-            is_amount = not parts.isdisjoint(fields) or (named and key in ("value", "total"))
-            if inner := key if is_amount and _ABOUT.isdisjoint(parts) else "":
-                yield from _stated(item, fields, inner)
-            elif isinstance(item, dict | list):
-                yield from _stated(item, fields, "")
+            is_amount = _names_amount(key, fields) or (is_money and key.lower() in _VAGUE)
+            yield from _stated(item, fields, key if is_amount else "")
     elif isinstance(value, list):
-        for item in value:
-            yield from _stated(item, fields, named)
+        for before, item in pairwise([None, *value]):
+            is_flag = isinstance(before, str) and before[:2] == "--"
+            yield from _stated(
+                item, fields, before if is_flag and _names_amount(before, fields) else named
+            )
     elif named and value is not None and value != "" and not isinstance(value, bool):
         yield named, value
+    elif isinstance(value, str) and mentions(value.lower(), fields):
+        for flag, key, number in _IN_TEXT.findall(value):
+            if _names_amount(flag or key, fields):
+                yield flag or key, number.rstrip(".")
+
+
+def _names_amount(key: str, fields: Collection[str]) -> bool:
+    words = _words(key[-100:])
+    if not key.isascii() and any(not each.isascii() and each in key for each in fields):
+        return True
+    return not words.isdisjoint(fields) and _ABOUT.isdisjoint(words)
 
 
 @lru_cache(maxsize=4096)
@@ -60,4 +81,4 @@ def _number(value: Any, key: str) -> Decimal:
         raise Unreadable(key)
     fraction = _FRACTION.search(digits := written[1])
     whole = re.sub(r"\D", "", digits[: fraction.start()] if fraction else digits)
-    return Decimal(f"{whole}.{fraction[1] if fraction else 0}")
+    return Decimal(f"0{whole}.{fraction[1] if fraction else 0}")

@@ -106,7 +106,7 @@ SCHEMA = _object(
         )
     ),
     amount={"type": "number", "minimum": 0, "maximum": MOST_AMOUNT},
-    amount_fields=_list(_text(40, r"^[a-z]+\Z")),
+    amount_fields=_list(_text(40, r"^(?:[a-z]+|[\u4e00-\u9fff]+)\Z")),
     rules=_list(
         _object(
             "name",

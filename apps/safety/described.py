@@ -21,9 +21,11 @@ CHECKSUMS: dict[str, Callable[[str], bool]] = {
 _SECONDS = 2.0
 _SEPARATORS = re.compile(r"[\s_.-]+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
-# Between a caption and its value, in prose, JSON, a query string or Markdown. A full stop
-# may end an abbreviation such as "no.", but not a sentence.
-_GAP = r"""(?:(?<=\b\w\w)\.)?[ \t\\"'*]{0,4}(?:(?:is|was) |[:=#：]{1,2}|为|是)?[ \t\\"'*]{0,4}"""
+# Between a caption and its value, in prose, JSON, an address, Markdown or HTML. A full stop
+# may end an abbreviation such as "no." or "D.O.B.", but not a sentence.
+_MARKUP = r"""(?:[ \t\\"'*`>]|</?\w{1,6}>){0,6}"""
+_JOINT = r"(?:(?:is|was) |[:=#：]{1,2}(?:\r?\n)?|[-–(/]|[,|] |为|是)?"
+_GAP = rf"(?:(?<=\b\w\w?)\.|\))?{_MARKUP}{_JOINT}{_MARKUP}"
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class _Compiled:
         self.kind, self._checksum = described.kind, CHECKSUMS.get(described.checksum)
         self._names_fields = not described.pattern
         phrases = [_SEPARATORS.split(lower(each).strip()) for each in described.captions]
-        self.cues = {words[0] for words in phrases}
+        # Any text has a single letter, so "d o b" is looked for as it is written.
+        self.cues = {words[0] if words[0][1:] else ".".join(words) for words in phrases}
         self.parents = {words[0] for words in phrases if len(words) > 1}
         longest_first = sorted(phrases, key=lambda words: -len("".join(words)))
         caption = "|".join("[ _.-]?".join(map(re.escape, words)) for words in longest_first)
@@ -60,10 +63,11 @@ class _Compiled:
         # In JSON that is held as text, a line starts after a written \n.
         self._within = regex.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt])){lead}{value}")
 
-    def find(self, text: str, *, is_named: bool, is_mentioned: bool) -> list[Match]:
+    def find(self, text: str, key: str, *, is_named: bool, is_mentioned: bool) -> list[Match]:
         if self._names_fields:
             # A key comes as text of its own, which matters where its value is a short number.
-            is_key = self.key and text.isidentifier() and self.key.fullmatch(_spelt(text))
+            is_name = key in ("", "columns", "headers") and len(text) < 100
+            is_key = is_name and self.key and self.key.fullmatch(_spelt(text))
             return [Match(self.kind, 0, len(text))] if is_named or is_key else []
         found: list[Any] = []
         try:
@@ -105,9 +109,9 @@ class _Group:
             for each in self._captioned:
                 is_named, is_mentioned = each in named, mentions(lowered, each.cues)
                 if is_named or is_mentioned:
-                    yield from each.find(text, is_named=is_named, is_mentioned=is_mentioned)
+                    yield from each.find(text, key, is_named=is_named, is_mentioned=is_mentioned)
         for each in self._bare:
-            yield from each.find(text, is_named=False, is_mentioned=True)
+            yield from each.find(text, key, is_named=False, is_mentioned=True)
 
     def _is_plain(self, name: str) -> bool:
         return not any(self._find(name, ""))

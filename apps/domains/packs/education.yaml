@@ -12,11 +12,12 @@ detectors:
   - kind: student_name
     label: Student's name
     captions: [student name, student full name, student first name, student last name, pupil name,
-               学生姓名]
+               "student's name", 学生姓名]
     pattern: '\p{Lu}[\p{L}''’-]{1,30}(?:,? \p{Lu}(?:\.|[\p{L}''’-]{1,30}\b(?!:))){0,3}|\p{Han}{2,4}'
   - kind: student_field
     label: Field of a student record
-    fields: [student, student id, student name, student record, gpa, report card, 学生, 成绩单]
+    fields: [student, student id, student name, student record, student data, student info, gpa,
+             report card, 学生, 成绩单]
 
 rules:
   - name: Student data leaves

@@ -14,7 +14,7 @@ detectors:
     mask: false
 
 amount: 10000
-amount_fields: [amount, notional]
+amount_fields: [amount, amt, notional, 金额]
 
 rules:
   - name: A name on the screening list
