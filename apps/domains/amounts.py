@@ -46,11 +46,9 @@ def _stated(value: Any, fields: Collection[str], named: str) -> Iterator[tuple[s
             is_amount = _names_amount(key, fields) or (is_money and key.lower() in _VAGUE)
             yield from _stated(item, fields, key if is_amount else "")
     elif isinstance(value, list):
-        for before, item in pairwise([None, *value]):
-            is_flag = isinstance(before, str) and before[:2] == "--"
-            yield from _stated(
-                item, fields, before if is_flag and _names_amount(before, fields) else named
-            )
+        for before, item in pairwise(["", *value]):
+            flag = before if isinstance(before, str) and before.startswith("--") else ""
+            yield from _stated(item, fields, flag if _names_amount(flag, fields) else named)
     elif named and value is not None and value != "" and not isinstance(value, bool):
         yield named, value
     elif isinstance(value, str) and mentions(value.lower(), fields):

@@ -68,7 +68,10 @@ class Writer:
     def add(self, namespace: Namespace, content: Content, *, number: str) -> Unit:
         """Publish a new unit whose name is known to be free."""
         unit = Unit(id=self.new_id(), namespace=namespace, created_by=self.actor.name)
-        self.publish(unit, self._insert(unit, self._version(unit, content, number, "")))
+        version = self._version(unit, content, number, "")
+        require_cleared(version, namespace)
+        self._mark_published(version, number)
+        self._serve(unit, self._insert(unit, version), "unit.published")
         return unit
 
     def create(

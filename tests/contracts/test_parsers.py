@@ -344,7 +344,7 @@ def test_json():
     fuzz(read, lambda damage: damage.bytes(text.encode("utf-16")), refusal=Invalid)
 
 
-def test_documents():
+def test_documents(db):
     def read(given):
         checked = contents.changed(None, given if isinstance(given, dict) else {}).document
         list(documents.relations(checked))

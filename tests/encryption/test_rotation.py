@@ -17,7 +17,7 @@ from tests.support import everything
 from tests.support.everything import ARGUMENTS, TOKEN
 
 # Columns that came after the first format.
-NEWER = {"accounts.SecondFactor.sealed_secret"}
+NEWER = {"accounts.SecondFactor.sealed_secret", "proofs.Issuer.sealed_key", "sync.Identity.sealed"}
 
 
 @pytest.fixture(autouse=True)

@@ -19,8 +19,9 @@ from apps.dashboard.pages import done, filled, page, paged, render
 @page(methods="GET POST")
 def budgets(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     if request.method == "POST":
-        terms = parse(BudgetInput, filled(request.POST, "daily_usd"))
-        services.set_budget(actor=caller, **terms, **_whose(request))
+        caller.require(Role.ADMIN)
+        daily = parse(BudgetInput, filled(request.POST, "daily_usd"))["daily_usd"]
+        services.set_budget(actor=caller, daily_usd=daily, **_whose(request))
         return done(request, reverse("budgets"), _("Saved."))
     rows = paged(request, selectors.budgets(caller).prefetch_related("days"))
     return render(
