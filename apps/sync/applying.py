@@ -6,8 +6,8 @@ from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Conflict
 from apps.sync import log, reviews
 from apps.sync.arrivals import Arrival
-from apps.sync.models import Entry, Peer
-from apps.wisunits import drafts, hooks, registry, services
+from apps.sync.models import Entry, Peer, Reason
+from apps.wisunits import drafts, hooks, registry, reviewing, services
 from apps.wisunits.contents import Content
 from apps.wisunits.models import Namespace, State, Status, Unit, Version
 
@@ -35,7 +35,7 @@ def put(peer: Peer, entry: Entry, arrival: Arrival, content: Content, by: Caller
             return unit.head
         else:
             earlier = unit.versions.filter(number=number, state=State.PUBLISHED).first()
-            if earlier and content.equals(earlier):
+            if earlier and content.equals(earlier) and not _lacks_reviews(earlier):
                 writer.make_current(unit, earlier, "unit.rolled_back", earlier=unit.version)
                 return earlier
             draft = writer.draft(unit, content, note=note)
@@ -53,6 +53,11 @@ def remove(peer: Peer, arrival: Arrival, by: Caller) -> None:
     namespace, _slash, name = arrival.change.get("became", "").partition("/")
     if namespace in peer.namespaces:
         heir = registry.holder_of(namespace, name)
+        # Until that is settled, the name may mean an unrelated unit here.
+        disputed = peer.conflicts.filter(reason=Reason.DIVERGED, entry__namespace=namespace)
+        if by == SYSTEM and disputed.filter(entry__name=name).exists():
+            message = _("It became %(name)s, which was changed on both hubs.")
+            raise Conflict(message % {"name": f"{namespace}:{name}"})
         if heir and heir.status == Status.PUBLISHED:
             services.merge(actor=by, ref=unit.pk, into=heir.pk)
             return
@@ -75,10 +80,16 @@ def _revived(entry: Entry, content: Content, by: Caller) -> Unit | None:
     unit = Unit.objects.filter(pk=entry.unit_id).first() if entry.unit_id else None
     if unit is None or (unit.namespace_id, unit.name) != (entry.namespace, entry.name):
         return None
-    if unit.head.state != State.PUBLISHED:
+    if unit.head.state != State.PUBLISHED or _lacks_reviews(unit.head):
         return None
     needs_reviews = hooks.required_reviews(unit.namespace, content.document)
     is_plain = unit.status == Status.DELETED and not needs_reviews
     if is_plain or content.equals(unit.head):
         return services.restore(actor=by, ref=unit.pk).unit
     return None
+
+
+def _lacks_reviews(served_before: Version) -> bool:
+    """Then it comes back as a draft. One that was refused does not, since a no stands."""
+    clearance = reviewing.reviewer().clearance(served_before)
+    return bool(clearance.waiting) and not clearance.refusals

@@ -278,3 +278,31 @@ def test_ten_changes_cost_the_same_among_10_000_units_as_among_100(admin, peer):
     many = cost("b")
     assert many[0] == few[0]
     assert many[1] < 1.3 * few[1]
+
+
+def test_a_new_name_that_means_another_unit_here_gets_no_dependents(admin, peer):
+    old = peer.change("old", description="Theirs")
+    peer.give(old, peer.change("top", dependencies=["unit:team/old"]))
+    admin.post("/wisunits", **document(description="Unrelated"), name="new", namespace="team")
+    renamed = peer.change("new", description="Theirs")
+    gone = peer.deletion("old", old) | {"became": "team/new"}
+    assert peer.give(renamed, gone) == {"diverged": 1, "blocked": 1}
+    assert said(admin, "old") == "Theirs"
+    (diverged,) = (each for each in conflicts(admin) if each["name"] == "new")
+    admin.post(f"/sync/conflicts/{diverged['conflict_id']}/settle", keep="theirs")
+    assert peer.give() == {"deleted": 1}
+    assert admin.get("/wisunits/team:old")["name"] == "new"
+
+
+@pytest.mark.parametrize("between", ["edit", "deletion"])
+def test_a_version_that_comes_back_waits_for_reviews_required_since(admin, peer, between):
+    first = peer.change("a", description="One")
+    edited = peer.change("a", first, number="1.1.0", description="Two")
+    second = edited if between == "edit" else peer.deletion("a", first)
+    peer.give(first, second)
+    admin.patch("/namespaces/team", required_reviews=["L1"])
+    assert peer.give(peer.change("a", second, description="One")) == {"in_review": 1}
+    served = Unit.objects.filter(status="published").values_list("description", flat=True)
+    assert "One" not in served.all()
+    work_off()
+    assert ([*served.all()], conflicts(admin)) == (["One"], [])
