@@ -152,6 +152,16 @@ def test_a_zero_is_given_and_an_empty_text_is_not():
     assert payload == {"confidence": 0, "risk": {"scope": 0}, "arguments": {}}
 
 
+def test_a_list_that_rest_requires_may_be_empty():
+    for method in contract.methods():
+        fields = ROUTES[contract.operation_of(method)][1].body().fields
+        lists = {name for name, f in fields.items() if isinstance(f, serializers.ListField)}
+
+        payload = messages.read(method.input_type, b"")
+
+        assert payload == {name: [] for name in lists if fields[name].required}, method.name
+
+
 def test_text_that_utf8_cannot_hold_still_arrives():
     action = METHODS["ProposeAction"].output_type
     output = {"a": "\ud800 é \x00", "n": 2**80}

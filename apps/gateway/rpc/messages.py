@@ -18,6 +18,12 @@ JSON = "_json"
 EXTRA = "extra_json"
 TIMESTAMP = "google.protobuf.Timestamp"
 
+# REST requires these lists, and protobuf sends nothing for an empty one.
+_REQUIRED_LISTS = {
+    "AnnounceToolsRequest": "tools",
+    "ConfirmPlanRequest": "steps",
+    "AcknowledgeMessagesRequest": "message_ids",
+}
 _INVALID = "GRPC_001"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -30,7 +36,10 @@ def read(descriptor: Any, raw: bytes) -> dict[str, Any]:
         message = contract.message_class(descriptor).FromString(raw)
     except DecodeError:
         raise Invalid(f"That is not a {descriptor.full_name}.", code=_INVALID) from None
-    return _from_message(message)
+    payload = _from_message(message)
+    if name := _REQUIRED_LISTS.get(descriptor.name):
+        payload.setdefault(name, [])
+    return payload
 
 
 def write(descriptor: Any, data: dict[str, Any]) -> bytes:
