@@ -13,12 +13,13 @@ from apps.safety.text import mentions
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _WRITTEN = re.compile(
     r"(?:[A-Z]{3} ?|[A-Z]{0,2}[$€£¥₹] ?|[-+]){0,2}"
-    r"(\.?[0-9][0-9 \u00a0\u202f',.]{0,30}?) ?(?:[A-Z]{3}|usd|eur|gbp|cny|dollars|euros|[$€£¥₹元])?"
+    r"(\.[0-9]{1,2}|[0-9][0-9 \u00a0\u202f',.]{0,30}?)"
+    r" ?(?:[A-Z]{3}|usd|eur|gbp|cny|dollars|euros|[$€£¥₹元])?"
 )
 # A field inside text: in JSON, a form, an address or a command's flag.
 _IN_TEXT = re.compile(
     r"""(?:--([\w-]{1,60}) +|(?<![\w-])([\w-]{1,60})(?:\\?["'] ?: ?|=))\\?["']?[$€£¥₹]?"""
-    r"([0-9](?:[0-9.]|,(?=[0-9])){0,30})"
+    r"([0-9](?:[0-9.]|,(?=[0-9])){0,30}[A-Za-z]{0,3})"
 )
 _FRACTION = re.compile(r"[.,]([0-9]{1,2}|[0-9]{4,})$")
 # `amount_currency` says something about an amount, and is none.

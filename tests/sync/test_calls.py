@@ -87,6 +87,7 @@ def test_settling_on_one_hub_settles_both(admin, hub, pair, keep):
     pair.write(admin, "a", "ours")
     pair.write(hub.admin, "a", "theirs")
     assert pair.sync() == ({"diverged": 1}, {"diverged": 1})
+    assert pair.name in str(hub.admin.get("/sync/conflicts?limit=100"))
     (conflict,) = admin.get("/sync/conflicts")["items"]
     admin.post(f"/sync/conflicts/{conflict['conflict_id']}/settle", keep=keep)
     pair.sync()

@@ -21,7 +21,8 @@ detectors:
     captions: [patient, pt]
     pattern: >-
       (?x: (?!(?i:id|mrn|dob|name|number|record|portal|care|safety|data|info|information|intake|privacy
-                |satisfaction|experience|services|education|rights|billing|[a-z]{3,6}day)\b)
+                |satisfaction|experience|services|education|rights|billing
+                |(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b)
       (?:(?:Mr|Mrs|Ms|Dr)\.|\p{Lu}\p{L}[\p{L}'’-]{0,30})
       (?:,?[ ](?:\p{Lu}\.[ ])?\p{Lu}[\p{L}'’][\p{L}'’-]{0,30}\b(?!:)){1,3})
   - kind: patient_reference
