@@ -6,7 +6,7 @@ from drf_spectacular.types import OpenApiTypes
 from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
 from apps.core.serializers import PageQuery, page_of, present, present_page
-from apps.economy import books, export, quality
+from apps.economy import export, quality, selectors
 from apps.economy import serializers as shapes
 from apps.economy.serializers import BountyOutput, CreditTransferOutput, ExchangeRateOutput
 from apps.economy.services import bounties, rates, suggestions, transfers
@@ -19,14 +19,14 @@ class SummaryView(View):
     @route("credits.summary", who=Role.VIEWER, returns=shapes.CreditSummary)
     def get(self, caller: Caller) -> Any:
         """How many credits there are."""
-        return present(shapes.CreditSummary, books.summary(caller))
+        return present(shapes.CreditSummary, selectors.summary(caller))
 
 
 class CheckView(View):
     @route("credits.check", who=Role.ADMIN, returns=shapes.CreditCheckOutput)
     def get(self, caller: Caller) -> Any:
         """Check that the books sum to zero, and that every balance matches its entries."""
-        return present(shapes.CreditCheckOutput, books.check(caller))
+        return present(shapes.CreditCheckOutput, selectors.check(caller))
 
 
 class AccountsView(View):
@@ -38,14 +38,14 @@ class AccountsView(View):
     )
     def get(self, caller: Caller, **page: int) -> Any:
         """The balances of people and agents, the highest first."""
-        return present_page(shapes.CreditAccountOutput, books.accounts(caller), **page)
+        return present_page(shapes.CreditAccountOutput, selectors.accounts(caller), **page)
 
 
 class AccountView(View):
     @route("credits.balance", who=READERS, returns=shapes.CreditAccountOutput)
     def get(self, caller: Caller, account: str) -> Any:
         """One account's balance."""
-        return present(shapes.CreditAccountOutput, books.account(caller, account))
+        return present(shapes.CreditAccountOutput, selectors.account(caller, account))
 
 
 class StatementView(View):
@@ -57,7 +57,7 @@ class StatementView(View):
     )
     def get(self, caller: Caller, account: str, limit: int, offset: int, **period: Any) -> Any:
         """An account's entries, newest first."""
-        entries = books.statement(books.account(caller, account), **period)
+        entries = selectors.statement(selectors.account(caller, account), **period)
         return present_page(shapes.StatementLine, entries, limit=limit, offset=offset)
 
 
@@ -70,7 +70,7 @@ class ExportView(View):
     )
     def get(self, caller: Caller, account: str, **period: Any) -> Any:
         """An account's entries as CSV, oldest first."""
-        return export.download(books.statement(books.account(caller, account), **period))
+        return export.download(selectors.statement(selectors.account(caller, account), **period))
 
 
 class IssueView(View):

@@ -1,6 +1,3 @@
-from collections.abc import Sequence
-from typing import Any
-
 from django.apps import AppConfig
 
 
@@ -10,16 +7,9 @@ class SearchConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.core import sweeps
-        from apps.search import duplicates, tasks
+        from apps.search import duplicates, services, tasks
         from apps.wisunits import hooks
 
-        hooks.changed.append(_index)
+        hooks.changed.append(services.index)
         hooks.duplicates.append(duplicates.flag)
-        sweeps.register(tasks.sweep, every=1)
-
-
-def _index(units: Sequence[Any]) -> None:
-    # numpy is loaded by the first write or search, not by every start.
-    from apps.search import indexing
-
-    indexing.update(units)
+        sweeps.register(tasks.send_due, every=1)

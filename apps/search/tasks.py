@@ -7,10 +7,9 @@ from typing import Any
 
 from celery import shared_task
 from django.core.cache import cache
-from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import sweeps
+from apps.core import threads
 from apps.inference import embeddings
 from apps.inference.errors import ModelError
 from apps.search import selectors
@@ -20,7 +19,7 @@ logger = logging.getLogger(__name__)
 _BUSY = "search:embedding"
 
 
-def sweep() -> None:
+def send_due() -> None:
     if selectors.segments_to_join():
         _queue(tidy)
     embedder = embeddings.configured()
@@ -69,14 +68,8 @@ def _queue(task: Any) -> None:
 
 
 def _aside(name: str, job: Callable[[], object]) -> None:
-    def work() -> None:
-        try:
-            sweeps.attempt(job)
-        finally:
-            connection.close()
-
     if not _is_running(name):
-        threading.Thread(target=work, name=f"wishub-{name}", daemon=True).start()
+        threads.start(name, job)
 
 
 def _is_running(name: str) -> bool:

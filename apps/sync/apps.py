@@ -11,4 +11,4 @@ class SyncConfig(AppConfig):
         from apps.wisunits import hooks
 
         hooks.changed.append(log.mark)
-        sweeps.register(tasks.sweep, every=tasks.EVERY_SECONDS)
+        sweeps.register(tasks.send_due, every=tasks.EVERY_SECONDS)

@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 EVERY_SECONDS = 15
 
 
-def sweep() -> None:
+def send_due() -> None:
     """Starts what is scheduled, and what a lost message or a killed process has left."""
     if not (peers := list(Peer.objects.values_list("pk", "due_at"))):
         return

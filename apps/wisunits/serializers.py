@@ -3,7 +3,7 @@ from rest_framework import serializers
 from apps.approvals.models import Approval
 from apps.core import links
 from apps.core.serializers import Object, Output, Texts
-from apps.wisunits.models import State, Status, Unit, Version
+from apps.wisunits.models import Edge, State, Status, Unit, Version
 
 
 class UnitSummary(Output):
@@ -171,3 +171,61 @@ class RatingOutput(Output):
     score = serializers.IntegerField()
     comment = serializers.CharField()
     created_at = serializers.DateTimeField()
+
+
+class RelationOutput(Output):
+    relation_id = serializers.IntegerField(source="pk")
+    source_id = serializers.CharField()
+    target_id = serializers.CharField(source="target")
+    association_type = serializers.CharField(source="type")
+    weight = serializers.FloatField()
+    origin = serializers.ChoiceField(Edge.Origin.values)
+
+
+class GraphStepOutput(Output):
+    unit = UnitSummary()
+    relation = RelationOutput(source="edge")
+    direction = serializers.ChoiceField(["out", "in"])
+    depth = serializers.IntegerField()
+
+
+class PathOutput(Output):
+    found = serializers.BooleanField()
+    steps = GraphStepOutput(many=True)
+
+
+class IntegrityOutput(Output):
+    verification_id = serializers.UUIDField(help_text="The audit log has it.")
+    wisunit_id = serializers.CharField()
+    version = serializers.CharField()
+    audit_hash = serializers.CharField()
+    results = Object(help_text="`passed` and `message` for each type.")
+    overall_passed = serializers.BooleanField()
+
+
+class PublicKeyOutput(Output):
+    algorithm = serializers.CharField()
+    public_key = serializers.CharField(help_text="32 bytes, in hex.")
+
+
+class SignatureOutput(Output):
+    wisunit_id = serializers.CharField()
+    version = serializers.CharField()
+    audit_hash = serializers.CharField()
+    signed_at = serializers.CharField()
+    signature = serializers.CharField(help_text="64 bytes, in hex.")
+    public_key = serializers.CharField()
+    content = Object(help_text="What is hashed: `document` and `files`.")
+
+
+class SigningResult(Output):
+    wisunit_id = serializers.CharField()
+    version = serializers.CharField()
+    status = serializers.ChoiceField(["signed", "failed"])
+    error = serializers.CharField(allow_null=True)
+
+
+class SigningOutput(Output):
+    signed = serializers.IntegerField()
+    failed = serializers.IntegerField()
+    results = SigningResult(many=True)

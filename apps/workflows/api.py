@@ -7,7 +7,7 @@ from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
 from apps.core.serializers import WaitQuery, page_of, present, present_page
 from apps.core.waiting import Answer, Hold
-from apps.workflows import inputs, selectors
+from apps.workflows import selectors
 from apps.workflows import serializers as shapes
 from apps.workflows.services import blackboards, submitting
 
@@ -19,7 +19,7 @@ class WorkflowsView(View):
     @route(
         "workflows.list",
         who=READERS,
-        query=inputs.WorkflowQuery,
+        query=shapes.WorkflowQuery,
         returns=page_of(shapes.WorkflowBrief),
     )
     def get(self, caller: Caller, limit: int, offset: int, **filters: str) -> Any:
@@ -31,7 +31,7 @@ class WorkflowsView(View):
         "workflows.submit",
         who=Role.OPERATOR,
         query=WaitQuery,
-        body=inputs.WorkflowInput,
+        body=shapes.WorkflowInput,
         returns=shapes.WorkflowOutput,
         status=201,
     )
@@ -45,7 +45,7 @@ class CheckView(View):
     @route(
         "workflows.check",
         who=Role.OPERATOR,
-        body=inputs.WorkflowInput,
+        body=shapes.WorkflowInput,
         returns=shapes.WorkflowCheckOutput,
     )
     def post(self, caller: Caller, **request: Any) -> Any:
@@ -64,7 +64,7 @@ class CancelView(View):
     @route(
         "workflows.cancel",
         who=Role.OPERATOR,
-        body=inputs.WorkflowCancelInput,
+        body=shapes.WorkflowCancelInput,
         returns=shapes.WorkflowOutput,
     )
     def post(self, caller: Caller, **which: str) -> Any:
@@ -89,7 +89,7 @@ class BlackboardView(View):
     @route(
         "blackboards.write",
         who=WRITERS,
-        body=inputs.BlackboardWriteInput,
+        body=shapes.BlackboardWriteInput,
         returns=shapes.BlackboardOutput,
     )
     def patch(self, caller: Caller, **change: Any) -> Any:
@@ -101,7 +101,7 @@ class MergeView(View):
     @route(
         "blackboards.merge",
         who=WRITERS,
-        body=inputs.BlackboardMergeInput,
+        body=shapes.BlackboardMergeInput,
         returns=shapes.BlackboardOutput,
     )
     def post(self, caller: Caller, **change: Any) -> Any:

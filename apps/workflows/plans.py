@@ -21,8 +21,8 @@ from apps.scheduling import hooks
 from apps.scheduling import selectors as tasks
 from apps.workflows import errors, graph, references, sources
 from apps.workflows.errors import Mistake, Place
-from apps.workflows.inputs import WorkflowFileInput
 from apps.workflows.models import Step
+from apps.workflows.serializers import WorkflowFileInput
 
 _DEFAULTS = {"execution_mode": "sequential", "timeout": 300, "blackboard_ttl": 24 * 3600}
 

@@ -9,7 +9,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import F
 
 from apps.core.access import SYSTEM
-from apps.economy import amounts, books, errors, ledger, tasks
+from apps.economy import amounts, errors, ledger, selectors, tasks
 from apps.economy.models import HUB, Account, Entry, Transfer
 from apps.economy.services import bounties, suggestions
 from tests.support.clock import later
@@ -156,7 +156,7 @@ def test_random_transfers_leave_the_books_as_a_plain_model_has_them(bank, seed):
         assert Counter(dict(Account.objects.values_list())) == balances
 
     assert len(seen) == 4
-    assert books.check(SYSTEM).ok
+    assert selectors.check(SYSTEM).ok
     running = Counter()
     for entry in Entry.objects.order_by("id"):
         running[entry.account_id] += entry.amount

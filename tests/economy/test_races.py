@@ -8,7 +8,7 @@ from django.utils import timezone
 from apps.accounts import services as accounts
 from apps.audit import chain
 from apps.core.access import SYSTEM
-from apps.economy import books
+from apps.economy import selectors
 from apps.economy.amounts import ONE
 from apps.economy.models import Account, Bounty, Entry, Transfer
 from apps.economy.services import bounties, earning, transfers
@@ -39,7 +39,7 @@ def test_twenty_spenders_and_claimants(bank, admin):
     spending = [partial(give, lead, p, p.name) for p in people[1:11]]
     ends = at_once(spending + [partial(post, f"x{n}") for n in range(10)])
     assert (ends["done"], ends["INC_002"] + ends["BOU_004"]) == (7, 13)
-    assert books.account(SYSTEM, lead.name).balance == 0
+    assert selectors.account(SYSTEM, lead.name).balance == 0
 
     # Pairs pay each other, which deadlocks unless locks have one order.
     for person in people:

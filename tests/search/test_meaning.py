@@ -34,7 +34,7 @@ def test_it_is_off_unless_set_up(admin):
 
 def test_a_hub_without_units_loads_no_model(admin, settings):
     settings.WISHUB_EMBEDDINGS_MODEL = "./nowhere"
-    tasks.sweep()
+    tasks.send_due()
     tasks.embed_waiting()
     assert (find(admin, "mail")["semantic"], state(admin)) == (False, ("ready", 0))
 

@@ -141,11 +141,11 @@ def test_a_scheduled_sync_with_an_unreachable_peer_is_shown(admin, signed_in, mo
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         PaperHub(admin, url=f"http://127.0.0.1:{deaf.getsockname()[1]}", every_minutes=5)
-        tasks.sweep()
-        tasks.sweep()
+        tasks.send_due()
+        tasks.send_due()
         assert (Sync.objects.get().status, Sync.objects.get().error_code) == ("failed", "SYNC_002")
         Peer.objects.update(due_at=timezone.now())
-        tasks.sweep()
+        tasks.send_due()
     assert Sync.objects.count() == 2
     assert b"could not be reached" in signed_in.get("/sync").content
 

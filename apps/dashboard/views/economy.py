@@ -17,7 +17,8 @@ from apps.core.access import Caller, Role
 from apps.core.errors import Invalid
 from apps.core.serializers import Input, parse
 from apps.dashboard.pages import View, done, filled, page, paged, render
-from apps.economy import amounts, books, export, holders, quality, switch, tiers
+from apps.economy import amounts, export, holders, quality, switch, tiers
+from apps.economy import selectors as books
 from apps.economy import serializers as shapes
 from apps.economy.services import bounties, rates, suggestions, transfers
 

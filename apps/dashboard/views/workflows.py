@@ -16,8 +16,8 @@ from apps.dashboard.templatetags.hub import tone
 from apps.workflows import selectors
 from apps.workflows.errors import Expired
 from apps.workflows.graph import Mode
-from apps.workflows.inputs import WorkflowCancelInput, WorkflowInput, WorkflowQuery
 from apps.workflows.models import Step, Workflow
+from apps.workflows.serializers import WorkflowCancelInput, WorkflowInput, WorkflowQuery
 from apps.workflows.services import blackboards, submitting
 
 

@@ -18,7 +18,7 @@ from apps.proofs import library, scheme
 from apps.proofs.errors import NotIssued
 from apps.proofs.models import Credential, Issuer
 from apps.proofs.scheme import Json
-from apps.proofs.services import _pace
+from apps.proofs.services import pace
 from apps.trust import scoring
 from apps.trust import selectors as trust
 
@@ -30,7 +30,7 @@ def offer(*, actor: Caller, task_type: str) -> dict[str, Any]:
     made = library.offer(issuer.issuer_id, issuer.key_proof or {})
     with db.atomic():
         row = Credential.objects.create(
-            expires_at=_pace.admit(actor, Credential),
+            expires_at=pace.admit(actor, Credential),
             agent_id=actor.name,
             issuer_id=issuer.issuer_id,
             task_type=task_type,

@@ -17,7 +17,7 @@ from apps.proofs import library, scheme
 from apps.proofs.errors import NotProved, Unsupported
 from apps.proofs.models import Pin, Proof
 from apps.proofs.scheme import Json
-from apps.proofs.services import _pace
+from apps.proofs.services import pace
 
 
 def pin(*, actor: Caller, name: str, public_key: Any, issuer_id: str = "") -> Pin:
@@ -59,7 +59,7 @@ def challenge(
     if (threshold is None) == (type == Proof.Type.RANGE):
         raise Invalid(_("A range proof needs a threshold, and the other types take none."))
     with db.atomic():
-        expires_at = _pace.admit(actor, Proof)
+        expires_at = pace.admit(actor, Proof)
         if (issuer := db.locked(Pin.objects.filter(issuer_id=issuer_id)).first()) is None:
             message = _("No admin of this hub has pinned the issuer %(id)s.")
             raise NotProved(message % {"id": issuer_id})

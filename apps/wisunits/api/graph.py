@@ -2,78 +2,19 @@ from typing import Any
 
 from django.urls import path
 from drf_spectacular.types import OpenApiTypes
-from rest_framework import serializers
 
 from apps.core import downloads
 from apps.core.access import Caller, Role
 from apps.core.api import View, route
-from apps.core.serializers import (
-    Choice,
-    Input,
-    Number,
-    Output,
-    PageQuery,
-    page_of,
-    present,
-    present_page,
-)
-from apps.wisunits import documents, graph, graph_export, selectors
-from apps.wisunits.api.inputs import Filters
+from apps.core.serializers import PageQuery, page_of, present, present_page
+from apps.wisunits import graph, graph_export, selectors
+from apps.wisunits.api.inputs import GraphQuery, NeighbourQuery, PathQuery, RelationInput
 from apps.wisunits.api.units import READERS
-from apps.wisunits.models import Edge
-from apps.wisunits.serializers import UnitSummary
+from apps.wisunits.serializers import GraphStepOutput, PathOutput, RelationOutput
 
 _FILE = {
     (200, kind.partition(";")[0]): OpenApiTypes.STR for kind in graph_export.CONTENT_TYPES.values()
 }
-
-
-class Following(Input):
-    direction = Choice(["out", "in", "both"], default="both")
-    type = serializers.CharField(required=False, help_text="Only edges of this type.")
-
-
-class NeighbourQuery(Following, PageQuery):
-    pass
-
-
-class PathQuery(Following):
-    source_id = serializers.CharField()
-    target_id = serializers.CharField()
-
-
-class GraphQuery(Filters):
-    format = Choice(list(graph_export.CONTENT_TYPES), default="graphml")
-
-
-class RelationInput(Input):
-    source_id = serializers.CharField(max_length=140)
-    target_id = serializers.CharField(max_length=140)
-    association_type = serializers.RegexField(
-        documents.RELATION_TYPE, help_text="Such as related_to, prerequisite_of or semantic."
-    )
-    weight = Number(min_value=0, max_value=10**6, default=1)
-
-
-class RelationOutput(Output):
-    relation_id = serializers.IntegerField(source="pk")
-    source_id = serializers.CharField()
-    target_id = serializers.CharField(source="target")
-    association_type = serializers.CharField(source="type")
-    weight = serializers.FloatField()
-    origin = serializers.ChoiceField(Edge.Origin.values)
-
-
-class GraphStepOutput(Output):
-    unit = UnitSummary()
-    relation = RelationOutput(source="edge")
-    direction = serializers.ChoiceField(["out", "in"])
-    depth = serializers.IntegerField()
-
-
-class PathOutput(Output):
-    found = serializers.BooleanField()
-    steps = GraphStepOutput(many=True)
 
 
 class NeighboursView(View):

@@ -2,8 +2,9 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.core.serializers import Choice, Count, Input, Object, PageQuery, Texts
-from apps.wisunits import documents, selectors
+from apps.core.serializers import Choice, Count, Input, Number, Object, PageQuery, Texts
+from apps.skills import signatures
+from apps.wisunits import documents, graph_export, integrity, selectors
 from apps.wisunits.models import ReviewLevel, Status
 
 
@@ -125,3 +126,54 @@ class NamespaceChange(Input):
 
 class NamespaceInput(NamespaceChange):
     name = serializers.CharField(max_length=64)
+
+
+class Following(Input):
+    direction = Choice(["out", "in", "both"], default="both")
+    type = serializers.CharField(required=False, help_text="Only edges of this type.")
+
+
+class NeighbourQuery(Following, PageQuery):
+    pass
+
+
+class PathQuery(Following):
+    source_id = serializers.CharField()
+    target_id = serializers.CharField()
+
+
+class GraphQuery(Filters):
+    format = Choice(list(graph_export.CONTENT_TYPES), default="graphml")
+
+
+class RelationInput(Input):
+    source_id = serializers.CharField(max_length=140)
+    target_id = serializers.CharField(max_length=140)
+    association_type = serializers.RegexField(
+        documents.RELATION_TYPE, help_text="Such as related_to, prerequisite_of or semantic."
+    )
+    weight = Number(min_value=0, max_value=10**6, default=1)
+
+
+class IntegrityInput(VersionQuery):
+    wisunit_id = serializers.CharField(max_length=140)
+    verify_types = serializers.ListField(
+        child=Choice([*integrity.CODES, "blockchain"]),
+        default=["content", "signature"],
+        allow_empty=False,
+        max_length=10,
+    )
+
+    def validate_verify_types(self, types: list[str]) -> list[str]:
+        if "blockchain" in types:
+            raise serializers.ValidationError("This hub records nothing on a blockchain.")
+        return types
+
+
+class SigningInput(Input):
+    earlier_key = serializers.RegexField(
+        rf"^{signatures.KEY}\Z",
+        required=False,
+        help_text="The hub's public key before its secret key changed.",
+        error_messages={"invalid": "A public key is 64 lower-case hex digits."},
+    )

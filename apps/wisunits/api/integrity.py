@@ -2,79 +2,21 @@ from dataclasses import asdict
 from typing import Any
 
 from django.urls import path
-from rest_framework import serializers
 
 from apps.core import crypto
 from apps.core.access import Caller, Role
 from apps.core.api import View, route
 from apps.core.errors import Invalid
-from apps.core.serializers import Choice, Input, Object, Output
 from apps.core.waiting import Answer
-from apps.skills import signatures
 from apps.wisunits import integrity
-from apps.wisunits.api.inputs import VersionQuery
+from apps.wisunits.api.inputs import IntegrityInput, SigningInput, VersionQuery
 from apps.wisunits.api.units import READERS
-
-
-class IntegrityInput(VersionQuery):
-    wisunit_id = serializers.CharField(max_length=140)
-    verify_types = serializers.ListField(
-        child=Choice([*integrity.CODES, "blockchain"]),
-        default=["content", "signature"],
-        allow_empty=False,
-        max_length=10,
-    )
-
-    def validate_verify_types(self, types: list[str]) -> list[str]:
-        if "blockchain" in types:
-            raise serializers.ValidationError("This hub records nothing on a blockchain.")
-        return types
-
-
-class IntegrityOutput(Output):
-    verification_id = serializers.UUIDField(help_text="The audit log has it.")
-    wisunit_id = serializers.CharField()
-    version = serializers.CharField()
-    audit_hash = serializers.CharField()
-    results = Object(help_text="`passed` and `message` for each type.")
-    overall_passed = serializers.BooleanField()
-
-
-class PublicKeyOutput(Output):
-    algorithm = serializers.CharField()
-    public_key = serializers.CharField(help_text="32 bytes, in hex.")
-
-
-class SignatureOutput(Output):
-    wisunit_id = serializers.CharField()
-    version = serializers.CharField()
-    audit_hash = serializers.CharField()
-    signed_at = serializers.CharField()
-    signature = serializers.CharField(help_text="64 bytes, in hex.")
-    public_key = serializers.CharField()
-    content = Object(help_text="What is hashed: `document` and `files`.")
-
-
-class SigningInput(Input):
-    earlier_key = serializers.RegexField(
-        rf"^{signatures.KEY}\Z",
-        required=False,
-        help_text="The hub's public key before its secret key changed.",
-        error_messages={"invalid": "A public key is 64 lower-case hex digits."},
-    )
-
-
-class SigningResult(Output):
-    wisunit_id = serializers.CharField()
-    version = serializers.CharField()
-    status = serializers.ChoiceField(["signed", "failed"])
-    error = serializers.CharField(allow_null=True)
-
-
-class SigningOutput(Output):
-    signed = serializers.IntegerField()
-    failed = serializers.IntegerField()
-    results = SigningResult(many=True)
+from apps.wisunits.serializers import (
+    IntegrityOutput,
+    PublicKeyOutput,
+    SignatureOutput,
+    SigningOutput,
+)
 
 
 class VerifyView(View):
