@@ -15,7 +15,8 @@ from apps.evolution import selectors
 from apps.evolution.comparison import Comparison
 from apps.evolution.models import Candidate, Case, Correction, Evolution
 from apps.evolution.services import candidates, cases, rollouts
-from apps.evolution.triggers import Limit, Sums
+from apps.evolution.sums import Sums
+from apps.evolution.triggers import Limit
 from apps.runs.models import Run
 from apps.wisunits import comparing
 from apps.wisunits.models import State, Unit, Version

@@ -15,7 +15,7 @@ from apps.core import crypto, db, payloads
 from apps.core.access import Caller, Role
 from apps.core.errors import NotFound
 from apps.evolution.models import Call, Case, Correction, Evolution, Status, Tally
-from apps.evolution.triggers import Sums
+from apps.evolution.sums import Sums
 from apps.wisunits import namespaces
 from apps.wisunits import selectors as units
 from apps.wisunits.models import Rating, State, Unit, Version

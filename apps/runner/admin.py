@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 
 from apps.core.admin import ReadOnlyAdmin
-from apps.runner import servers
+from apps.runner import services
 from apps.runner.models import Checkpoint, McpServer
 
 
@@ -18,7 +18,7 @@ class McpServerAdmin(ReadOnlyAdmin):
 
     @admin.action(description="Read its tools again")
     def refresh(self, request: Any, rows: QuerySet[McpServer]) -> None:
-        self.apply(request, rows, lambda actor, row: servers.refresh(actor=actor, name=row.pk))
+        self.apply(request, rows, lambda actor, row: services.refresh(actor=actor, name=row.pk))
 
 
 @admin.register(Checkpoint)

@@ -5,7 +5,7 @@ from django.urls import path
 from apps.core.access import Caller, Role
 from apps.core.api import View, route
 from apps.core.serializers import PageQuery, page_of, present, present_page
-from apps.runner import selectors, servers
+from apps.runner import selectors, services
 from apps.runner.serializers import HostedAgentOutput, McpServerInput, McpServerOutput
 
 
@@ -20,26 +20,26 @@ class ServersView(View):
     @route("mcp_servers.list", who=Role.ADMIN, query=PageQuery, returns=page_of(McpServerOutput))
     def get(self, caller: Caller, **page: int) -> Any:
         """The hosted agent's MCP servers."""
-        return present_page(McpServerOutput, servers.listed(caller), **page)
+        return present_page(McpServerOutput, services.listed(caller), **page)
 
 
 class ServerView(View):
     @route("mcp_servers.put", who=Role.ADMIN, body=McpServerInput, returns=McpServerOutput)
     def put(self, caller: Caller, server: str, **fields: Any) -> Any:
         """Add a server, or replace it. Its tools are read in the background."""
-        return present(McpServerOutput, servers.put(actor=caller, name=server, **fields))
+        return present(McpServerOutput, services.put(actor=caller, name=server, **fields))
 
     @route("mcp_servers.remove", who=Role.ADMIN, returns=McpServerOutput)
     def delete(self, caller: Caller, server: str) -> Any:
         """Remove a server, its secrets and its tools."""
-        return present(McpServerOutput, servers.remove(actor=caller, name=server))
+        return present(McpServerOutput, services.remove(actor=caller, name=server))
 
 
 class RefreshView(View):
     @route("mcp_servers.refresh", who=Role.ADMIN, returns=McpServerOutput)
     def post(self, caller: Caller, server: str) -> Any:
         """Read a server's tools again."""
-        return present(McpServerOutput, servers.refresh(actor=caller, name=server))
+        return present(McpServerOutput, services.refresh(actor=caller, name=server))
 
 
 urlpatterns = [

@@ -9,10 +9,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from apps.approvals import decisions
-from apps.evolution import selectors, triggers
+from apps.evolution import selectors, shares
 from apps.evolution.models import Evolution
 from apps.evolution.services import course, work
-from apps.evolution.triggers import Move, Sums
+from apps.evolution.shares import Move
+from apps.evolution.sums import Sums
 from apps.trust.models import Check
 from apps.wisunits import selectors as units
 from apps.wisunits.models import Unit
@@ -185,7 +186,7 @@ def test_one_that_does_worse_is_withdrawn_with_no_help(unit, admin, agent):
 )
 def test_what_a_rollouts_calls_say(old, new, percent, move):
     old, new = (Sums(calls=calls, bad=bad) for calls, bad in (old, new))
-    assert triggers.rollout(old, new, percent=percent, calls_per_stage=10) == move
+    assert shares.rollout(old, new, percent=percent, calls_per_stage=10) == move
 
 
 def test_a_rollout_reaches_a_lone_agent_outside_its_share(unit, admin, settings):

@@ -9,7 +9,8 @@ from apps.core.errors import Invalid
 from apps.core.serializers import parse
 from apps.dashboard.pages import done, filled, lines, page, render, stay
 from apps.inference import chat
-from apps.runner import hosting, selectors, servers
+from apps.runner import hosting, selectors
+from apps.runner import services as servers
 from apps.runner.serializers import McpServerInput
 
 _RECENT = 10

@@ -19,7 +19,7 @@ from apps.core.access import AGENT, Caller, Role
 from apps.core.errors import NotFound
 from apps.evolution import selectors
 from apps.evolution.models import Call, Tally
-from apps.evolution.triggers import Sums
+from apps.evolution.sums import Sums
 from apps.executions.models import Execution
 from apps.runs import selectors as runs
 from apps.runs.models import Load, Run, RunStatus

@@ -12,10 +12,11 @@ from apps.configuration import in_force
 from apps.core import db
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, HubError
-from apps.evolution import selectors, triggers
+from apps.evolution import selectors, shares
 from apps.evolution.models import Call, Evolution, Stage
 from apps.evolution.services import states
-from apps.evolution.triggers import Move, Sums
+from apps.evolution.shares import Move
+from apps.evolution.sums import Sums
 from apps.wisunits import registry
 from apps.wisunits import selectors as units
 from apps.wisunits.namespaces import Rights
@@ -30,7 +31,7 @@ _CALLERS_READ = 200
 def begin(writer: registry.Writer, evolution: Evolution) -> None:
     assert evolution.candidate
     states.move(evolution, Stage.ROLLING_OUT, "approved", writer.actor)
-    writer.start_trial(evolution.unit, evolution.candidate.version, triggers.SHARES[0])
+    writer.start_trial(evolution.unit, evolution.candidate.version, shares.SHARES[0])
 
 
 def records(evolution: Evolution) -> tuple[Sums, Sums]:
@@ -58,7 +59,7 @@ def _make_move(evolution_id: UUID) -> None:
     with states.changing(SYSTEM, evolution_id) as (writer, evolution):
         move, unit = _next_move(evolution), evolution.unit
         if move == Move.WIDEN:
-            percent = triggers.wider(unit.trial_percent)
+            percent = shares.wider(unit.trial_percent)
             writer.change(unit, trial_percent=percent)
             states.record(evolution, "widened", SYSTEM, percent=percent)
         elif move == Move.RELEASE:
@@ -112,7 +113,7 @@ def _next_move(evolution: Evolution) -> Move:
         return Move.WIDEN if _reaches_nobody(evolution) else Move.WAIT
     percent = evolution.unit.trial_percent
     calls = in_force.value("rollout_calls", evolution.unit.domain)
-    return triggers.rollout(old, new, percent=percent, calls_per_stage=calls)
+    return shares.rollout(old, new, percent=percent, calls_per_stage=calls)
 
 
 def _reaches_nobody(evolution: Evolution) -> bool:
@@ -121,7 +122,7 @@ def _reaches_nobody(evolution: Evolution) -> bool:
     if unit.trial is None or (since := unit.trial.published_at) is None:
         return False
     per_stage = in_force.value("rollout_calls", unit.domain)
-    enough = _MISSED * per_stage * triggers.stage_of(unit.trial_percent)
+    enough = _MISSED * per_stage * shares.stage_of(unit.trial_percent)
     calls = Call.objects.filter(version=evolution.base_id, created_at__gte=since - selectors.WINDOW)
     rows = calls.order_by("-created_at").values_list("agent_id", "run_id", "created_at")
     latest = rows[: enough + _CALLERS_READ]
