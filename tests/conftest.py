@@ -12,12 +12,11 @@ from hypothesis import settings as hypothesis_settings
 
 from apps.accounts import services as accounts
 from apps.accounts.models import User
-from apps.configuration import in_force
 from apps.core import crypto
 from apps.core.access import SYSTEM
-from apps.policy import matching
 from tests.support import parts
 from tests.support.api import Api
+from tests.support.forgetting import forget_rules, forget_settings
 from tests.support.hub import PASSWORD, Hub
 from tests.support.tools import TOOLS
 
@@ -80,14 +79,14 @@ def english():
 def unchanged_settings():
     """A setting that an admin changed stays in force after its row is rolled back."""
     yield
-    in_force.forget()
+    forget_settings()
 
 
 @pytest.fixture(autouse=True)
 def no_rules():
     """A pack's detectors would outlive its rows."""
     yield
-    matching.forget()
+    forget_rules()
 
 
 @pytest.fixture(autouse=True)

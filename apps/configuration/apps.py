@@ -1,8 +1,6 @@
 import logging
-from contextlib import suppress
 
 from django.apps import AppConfig
-from django.db import DatabaseError, InterfaceError
 
 from apps.configuration import spelling
 
@@ -14,21 +12,11 @@ class ConfigurationConfig(AppConfig):
     label = "configuration"
 
     def ready(self) -> None:
-        from celery.signals import task_prerun
-
-        from apps.configuration import in_force
+        from apps.configuration import in_force, workers
         from apps.core import sweeps
 
         sweeps.register(in_force.refresh_if_stale)
-        task_prerun.connect(_before_task)
+        workers.before_each_task(in_force.refresh_if_stale)
         for name, near in spelling.unknown_variables().items():
             hint = f" Did you mean {near}?" if near else ""
             logger.warning("%s is not a setting, and is ignored.%s", name, hint)
-
-
-def _before_task(**signal: object) -> None:
-    """A slow sweep must not leave a worker's tasks with old settings."""
-    from apps.configuration import in_force
-
-    with suppress(DatabaseError, InterfaceError):
-        in_force.refresh_if_stale()

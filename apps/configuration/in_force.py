@@ -57,12 +57,6 @@ def refresh_if_stale() -> None:
         refresh()
 
 
-def forget() -> None:
-    """Go back to the environment's values, until the next refresh."""
-    with _lock:
-        _apply([])
-
-
 def parsed(key: str, domain: str, text: str) -> list[Any]:
     """The stored value alone, or nothing if this version of the hub no longer takes it."""
     setting = settings.WISHUB_SETTINGS.get(key)

@@ -1,7 +1,4 @@
-from contextlib import suppress
-
 from django.apps import AppConfig
-from django.db import DatabaseError, InterfaceError
 
 
 class DomainsConfig(AppConfig):
@@ -9,8 +6,7 @@ class DomainsConfig(AppConfig):
     label = "domains"
 
     def ready(self) -> None:
-        from celery.signals import task_prerun
-
+        from apps.configuration import workers
         from apps.core import sweeps
         from apps.domains import enforcing, units
         from apps.policy import matching, packs
@@ -22,11 +18,4 @@ class DomainsConfig(AppConfig):
         hooks.notices.append(units.notices)
         # The gate reads the stamp itself. This is for what is masked elsewhere, such as a task.
         sweeps.register(matching.current, every=2)
-        task_prerun.connect(_before_task)
-
-
-def _before_task(**signal: object) -> None:
-    from apps.policy import matching
-
-    with suppress(DatabaseError, InterfaceError):
-        matching.current()
+        workers.before_each_task(matching.current)

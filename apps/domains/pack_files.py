@@ -20,6 +20,7 @@ from apps.core import limits, payloads
 from apps.core.errors import Invalid
 from apps.domains import files
 from apps.domains.pack_format import SCHEMA, Pack, PackRule, UnitTerms
+from apps.policy import yaml_lines
 from apps.policy.conditions import Condition
 from apps.safety import Category, Kind, registry
 from apps.safety.described import Described, Description
@@ -56,7 +57,7 @@ def load(text: str, file: str) -> Pack:
     except _Wrong as wrong:
         where = ".".join(step for step in wrong.path if isinstance(step, str))
         cause = f"{where}: {wrong.cause}" if where else wrong.cause
-        raise files.mistake(file, _line(tree, wrong.path), cause) from None
+        raise files.mistake(file, yaml_lines.of_path(tree, wrong.path), cause) from None
 
 
 def _parsed(text: str, file: str) -> Any:
@@ -73,9 +74,7 @@ def _parsed(text: str, file: str) -> Any:
         line = 0
         return yaml.load(text)
     except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-        raise files.mistake(file, line + 1, str(getattr(error, "problem", None) or error)) from None
+        raise files.mistake(file, *yaml_lines.of_error(error, text)) from None
     except Invalid:
         raise
     except Exception as error:
@@ -223,14 +222,3 @@ def _explained(error: ValidationError) -> _Wrong:
         return _Wrong("Write true, or leave it out.", *path)
     shown = payloads.shorten(repr(value), 60)
     return _Wrong(f"{error.message.replace(repr(value), shown, 1)}.", *path)
-
-
-def _line(node: Any, path: tuple[str | int, ...]) -> int:
-    """That of the deepest part of the path that the file has."""
-    line = 0
-    for step in path:
-        try:
-            line, node = node.lc.data[step][0], node[step]
-        except (AttributeError, KeyError, TypeError):
-            break
-    return line + 1

@@ -4,10 +4,9 @@ import time
 from uuid import UUID
 
 from celery import shared_task
-from django.db import connection
 from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import sweeps
+from apps.core import threads
 from apps.notifications import selectors, sending
 
 logger = logging.getLogger(__name__)
@@ -18,16 +17,9 @@ _BROKER_REST_SECONDS = 60
 @shared_task(name="notifications.send_due")
 def send_due(channel_id: str) -> None:
     """Sends on a thread of the channel's own, as two silent servers could fill Celery's pool."""
-
-    def send() -> None:
-        try:
-            sweeps.attempt(lambda: sending.send_due(UUID(channel_id)))
-        finally:
-            connection.close()
-
-    name = f"wishub-channel-{channel_id}"
-    if all(thread.name != name for thread in threading.enumerate()):
-        threading.Thread(target=send, name=name, daemon=True).start()
+    name = f"channel-{channel_id}"
+    if all(thread.name != f"wishub-{name}" for thread in threading.enumerate()):
+        threads.start(name, lambda: sending.send_due(UUID(channel_id)))
 
 
 class Dispatcher:

@@ -77,10 +77,6 @@ def held() -> Matcher:
     return _held[1]
 
 
-def forget() -> None:
-    _hold(*_NO_BOOK)
-
-
 def _stamp() -> UUID | None:
     book = _BOOK.first()
     return book.stamp if book else None

@@ -13,7 +13,7 @@ from apps.core import limits
 from apps.core.errors import Invalid
 from apps.core.failures import explain
 from apps.core.serializers import parse
-from apps.policy import rules
+from apps.policy import rules, yaml_lines
 from apps.policy.models import Rule
 from apps.policy.serializers import RuleInput
 
@@ -43,51 +43,43 @@ def load(text: str) -> list[Rule]:
     try:
         document = yaml.load(text.removeprefix("\ufeff"))
     except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        line = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
-        raise _mistake(line, str(getattr(error, "problem", None) or error)) from None
+        raise _mistake(*yaml_lines.of_error(error, text)) from None
     except Exception as error:
         # For these the library raises whatever comes, with no position.
         message = f"The file has a bad tag, escape or directive: {error!r}"
         raise Invalid(message, code="invalid_rules_file") from None
     # An empty file is more often an accident than a wish to delete every rule.
     if not isinstance(document, CommentedMap) or "rules" not in document:
-        raise _mistake(0, "The file must start with `rules:`. For none, write `rules: []`.")
+        raise _mistake(1, "The file must start with `rules:`. For none, write `rules: []`.")
     for key in document:
         if key != "rules":
-            raise _mistake(_line(document, [key]), f"{key}: Unknown field.")
+            raise _mistake(yaml_lines.of_path(document, [key]), f"{key}: Unknown field.")
     if not isinstance(document["rules"], CommentedSeq):
-        raise _mistake(_line(document, ["rules"]), "`rules` must be a list. For none, write [].")
+        raise _mistake(
+            yaml_lines.of_path(document, ["rules"]), "`rules` must be a list. For none, write []."
+        )
     loaded: dict[str, Rule] = {}
     for index, entry in enumerate(document["rules"]):
         where: list[Any] = ["rules", index]
         if not isinstance(entry, dict):
-            raise _mistake(_line(document, where), "A rule needs at least a name and an effect.")
+            raise _mistake(
+                yaml_lines.of_path(document, where), "A rule needs at least a name and an effect."
+            )
         try:
             rule = rules.draft(**parse(RuleInput, entry))
         except (ValidationError, Invalid) as mistake:
             refusal = explain(mistake)
             field = next(iter(refusal.details or ["stages"]))
             where += ["condition"] if refusal.code == "invalid_condition" else field.split(".")
-            raise _mistake(_line(document, where), refusal.message) from None
+            raise _mistake(yaml_lines.of_path(document, where), refusal.message) from None
         if rule.name in loaded:
-            raise _mistake(_line(document, where), f"The name “{rule.name}” is used twice.")
+            raise _mistake(
+                yaml_lines.of_path(document, where), f"The name “{rule.name}” is used twice."
+            )
         loaded[rule.name] = rule
     return list(loaded.values())
 
 
-def _line(node: Any, path: list[Any]) -> int:
-    """The line of the deepest part of the path that the file has."""
-    line = 0
-    for step in path:
-        try:
-            step = int(step) if isinstance(node, list) else step
-            line, node = node.lc.data[step][0], node[step]
-        except (AttributeError, KeyError, TypeError, ValueError):
-            break
-    return line
-
-
 def _mistake(line: int, cause: str) -> Invalid:
-    message = f"Line {line + 1}: {cause.strip()}"
-    return Invalid(message, code="invalid_rules_file", details={"line": line + 1})
+    message = f"Line {line}: {cause.strip()}"
+    return Invalid(message, code="invalid_rules_file", details={"line": line})

@@ -1,5 +1,6 @@
 """Finding units by what they say."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -82,6 +83,13 @@ def status() -> Status:
         return Status("ready", model, 0)
     is_ready = bool(selectors.last_embedded(model)) and embedder.warm_up()
     return Status("ready" if is_ready else "loading", model, waiting)
+
+
+def index(units: Sequence[Unit]) -> None:
+    # numpy is loaded by the first write or search, not by every start.
+    from apps.search import indexing
+
+    indexing.update(units)
 
 
 def _units(numbers: list[int], hidden: list[str]) -> list[tuple[int, Unit]]:

@@ -9,10 +9,10 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.audit import chain
 from apps.domains.models import Domain, KeptRun
-from apps.policy import matching
 from apps.retention import history, pruning
 from tests.support.clock import later
 from tests.support.everything import TOKEN
+from tests.support.forgetting import forget_rules
 
 RECORD = {"to": "lab", "body": "Patient: Maria Okafor, MRN 00482913, DOB 1961-04-02. Dx E11.9."}
 OWN = """\
@@ -231,7 +231,7 @@ def test_a_stored_pack_that_cannot_be_read_holds_every_call(admin, run, enable):
     admin.post("/domains", yaml=OWN)
     enable("badges")
     Domain.objects.update(source="name: badges")
-    matching.forget()
+    forget_rules()
 
     assert held(run, "read_file", {"path": "/work/a"})
     assert "line 1" in admin.get("/domains/badges")["warnings"][0]

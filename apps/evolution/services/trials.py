@@ -19,6 +19,7 @@ from apps.runs import outputs
 from apps.safety import storage
 from apps.safety.masking import mask
 from apps.verification.cases import matches
+from apps.verification.errors import OutOfTime
 from apps.wisunits.models import Version
 
 _SHOWN_BYTES = 4000
@@ -30,10 +31,6 @@ _COMMENTS_TOLD = 10
 class _Shown(TypedDict):
     input: Any
     expected: Any
-
-
-class OutOfTime(Exception):
-    """The caller would not wait any longer. It says nothing about the version."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from apps.evolution.models import Evolution, Stage, Status
 from apps.evolution.services import candidates, states, trials
 from apps.inference import chat
 from apps.verification import services as verification
+from apps.verification.errors import OutOfTime
 
 logger = logging.getLogger(__name__)
 
@@ -101,7 +102,7 @@ def _lease_end() -> datetime:
 
 def _work(evolution_id: UUID, deadline: float | None) -> None:
     try:
-        with suppress(trials.OutOfTime):
+        with suppress(OutOfTime):
             while _with_work().filter(pk=evolution_id).exists():
                 _step(trials.Bench(states.fresh(evolution_id), deadline))
     except Unusable as cause:
@@ -129,7 +130,7 @@ def _step(bench: trials.Bench) -> None:
     elif not evolution.is_measured:
         _measure(bench)
     elif bench.deadline is not None:
-        raise trials.OutOfTime
+        raise OutOfTime
     else:
         _propose(evolution)
 
