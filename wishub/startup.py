@@ -3,6 +3,7 @@
 import fcntl
 import gc
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -65,6 +66,8 @@ def migrate() -> None:
     executor = MigrationExecutor(connection)
     # Checking is several times quicker than a `migrate` with nothing to do.
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if sys.stderr.isatty():
+            print("Preparing the database, which takes a few seconds.", file=sys.stderr)
         call_command("migrate", interactive=False, verbosity=0)
         in_force.refresh()
 

@@ -47,7 +47,10 @@ def serve(host: str, port: int, grpc_port: int | None) -> None:
 @click.command()
 @click.option("--port", type=_PORT, help="[default: 8000, or a free one if that is taken]")
 def demo(port: int | None) -> None:
-    """Serve a demo hub with a working agent, from a data folder of its own."""
+    """Serve a demo with scripted agents and a guide.
+
+    It keeps to a data folder of its own, and never opens your hub's database.
+    """
     from wishub import environment
 
     folder = environment.data_dir() / "demo"

@@ -6,15 +6,14 @@ Run it with ``python -m wishub.demo.surveyor FOLDER``. It uses only the public c
 import hashlib
 import os
 import re
-import sys
-import threading
 from pathlib import Path
 from string import Template
 from typing import Any
 
 import click
 
-from wishub.client import GiveUp, Hub, HubError, Task, Unit
+from wishub.client import GiveUp, Hub, Task, Unit
+from wishub.demo import working
 from wishub.demo.agent import Folder, count
 
 TYPE = "surveyor"
@@ -177,23 +176,11 @@ def definitions(folder: Path) -> list[dict[str, Any]]:
     metavar="SECONDS",
     help="The pause at each step.",
 )
-@click.option("--attached", is_flag=True, help="Also stop when standard input is closed.")
+@working.attached_option
 def main(folder: Path, pace: float, attached: bool) -> None:
     """Take inventories of FOLDER for the hub at WISHUB_URL. This is a script, not a model."""
     hub = Hub()
-    worker = hub.worker(Surveyor(hub, folder, pace).work, grace_seconds=0)
-
-    def stop_with_the_input() -> None:
-        while os.read(sys.stdin.fileno(), 1024):
-            pass
-        worker.stop()
-
-    if attached:
-        threading.Thread(target=stop_with_the_input, daemon=True).start()
-    try:
-        worker.serve()
-    except HubError as error:
-        raise click.ClickException(str(error)) from error
+    working.serve(hub, Surveyor(hub, folder, pace).work, attached=attached)
 
 
 if __name__ == "__main__":

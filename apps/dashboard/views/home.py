@@ -60,5 +60,5 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
 def start_demo(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     if demo.current is None:
         raise NotFound(_("This hub is not a demo."))
-    demo.current.start(request.POST.get("scene", "tidy"))
-    return done(request, reverse("home"), _("The demo agent is starting."))
+    to = demo.current.start(request.POST.get("scene", "tidy"), caller)
+    return done(request, to, _("The demo agent is starting.") if to == reverse("home") else "")
