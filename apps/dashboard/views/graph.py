@@ -8,7 +8,7 @@ from apps.core.serializers import parse
 from apps.dashboard import picture
 from apps.dashboard.pages import done, filled, page, render
 from apps.wisunits import graph, graph_export, selectors
-from apps.wisunits.api.graph import GraphQuery, RelationInput
+from apps.wisunits.api.inputs import GraphQuery, RelationInput
 from apps.wisunits.namespaces import Rights
 
 
