@@ -291,6 +291,13 @@ def test_spare_history_goes_and_its_sums_stay(admin, agent, run):
     assert (Reading.objects.first().score, sum(t.calls for t in Tally.objects.all())) == (129, 2)
 
 
+def test_the_page_says_that_unfinished_work_was_left(signed_in, agent):
+    finished(agent), agent.start_run(title="Open")
+    form = {"scope": "agent", "target": agent.name, "reason": "Asked"}
+    page = signed_in.post("/system/retention", form, follow=True).text
+    assert "except those of unfinished work" in page
+
+
 def test_the_page_previews_and_then_erases(signed_in, agent):
     form = {"scope": "run", "target": finished(agent).id}
     assert "Runs: 1" in signed_in.post("/system/retention/preview", form).text

@@ -16,6 +16,8 @@ def retention(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         given = parse(ErasureInput, filled(request.POST, "scope", "target", "reason"))
         erasure = services.request(actor=caller, **given)
         said = _("The payloads are erased.") if erasure.finished_at else _("Erasing has begun.")
+        if erasure.finished_at and erasure.skipped:
+            said = _("The payloads are erased, except those of unfinished work.")
         return done(request, reverse("retention"), said)
     return render(
         request,
