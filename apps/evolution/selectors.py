@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, fields
 from datetime import date, datetime, timedelta
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from django.utils.translation import gettext as _
 from apps.core import crypto, db, payloads
 from apps.core.access import Caller, Role
 from apps.core.errors import NotFound
+from apps.evolution import triggers
 from apps.evolution.models import Call, Case, Correction, Evolution, Status, Tally
 from apps.evolution.sums import Sums
 from apps.wisunits import namespaces
@@ -114,6 +116,17 @@ def fresh_feedback(version: Version, window: timedelta = WINDOW, *, exact: bool 
         )
         sums = sum((_times(Sums.of(success, score), n) for success, score, n in kinds), sums)
     return sums + _rated(Rating.objects.filter(version=version, created_at__gte=since))
+
+
+def holding(version: Version, usual: Sums) -> dict[str, str]:
+    """The triggers that hold. `usual` is the feedback for those that state no window."""
+
+    @cache
+    def within(window: timedelta | None) -> Sums:
+        # Exact, since a short window may hold no full hour.
+        return fresh_feedback(version, window, exact=True) if window else usual
+
+    return triggers.met(version.document, within)
 
 
 def feedback(version_id: UUID, since: datetime | None = None) -> Sums:

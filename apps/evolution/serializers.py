@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 from typing import Any
 
@@ -6,10 +5,9 @@ from rest_framework import serializers
 
 from apps.core import links
 from apps.core.serializers import Anything, Choice, Count, Input, Object, Output, PageQuery
+from apps.evolution import triggers
 from apps.evolution.models import Evolution, Stage, Status, Trigger
 from apps.evolution.services.feedback import SCORES
-
-_SECONDS = {"m": 60, "h": 3600, "d": 86400}
 
 
 class _AboutUnit(Input):
@@ -42,11 +40,10 @@ class TriggerCheckInput(_AboutUnit):
     time_window = serializers.CharField(default="7d", help_text="Such as 30m, 12h or 7d.")
 
     def validate_time_window(self, text: str) -> timedelta:
-        found = re.fullmatch(r"([0-9]{1,7})([mhd])", text)
-        seconds = int(found[1]) * _SECONDS[found[2]] if found else 0
-        if not 0 < seconds <= 3650 * 86400:
+        window = triggers.duration(text)
+        if not window or window > timedelta(days=3650):
             raise serializers.ValidationError("Write it like 30m, 12h or 7d, up to 3650d.")
-        return timedelta(seconds=seconds)
+        return window
 
 
 class TriggerInput(_AboutUnit):

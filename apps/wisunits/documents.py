@@ -47,6 +47,7 @@ _RELATION = _object(
     target=_TARGET,
     weight={"type": "number", "minimum": 0, "maximum": 10**6},
 )
+_TRIGGER = _object(closed=False, window={"type": "string", "pattern": r"^[1-9][0-9]{0,3}[mhd]\Z"})
 _LAYERS = {
     "layer_1": _object(
         type={"const": "executable"},
@@ -88,7 +89,7 @@ SCHEMA = _object(
     skill=_object(license=_TEXT, compatibility=_TEXT, allowed_tools=_TEXT),
     egress_policy=_EGRESS,
     egress_hosts=_list(_TARGET, 100),
-    agent_feedback=_object(closed=False, evolution_triggers=_list(_OBJECT)),
+    agent_feedback=_object(closed=False, evolution_triggers=_list(_TRIGGER)),
     partition_key=_OBJECT,
     audit_log=_OBJECT,
     custom_fields=_OBJECT,

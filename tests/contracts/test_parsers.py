@@ -18,6 +18,7 @@ from apps.core import payloads
 from apps.core.access import SYSTEM
 from apps.core.errors import HubError, Invalid
 from apps.evolution import triggers
+from apps.evolution.sums import Sums
 from apps.inference import chat_json, chat_text, chat_wire
 from apps.inference.chat_types import Malformed, Usage
 from apps.policy import conditions, reasons, risk, rule_files, shell, sql, targets
@@ -348,7 +349,7 @@ def test_documents(db):
     def read(given):
         checked = contents.changed(None, given if isinstance(given, dict) else {}).document
         list(documents.relations(checked))
-        triggers.met(checked, triggers.Sums(calls=9, bad=9))
+        triggers.met(checked, lambda window: Sums(calls=9, bad=9))
         skills.parse(skills.render(units.exported(checked, "ku_1", "1.0.0", "sha256:0")), "")
 
     words = words_in(documents.__file__)

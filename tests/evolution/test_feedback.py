@@ -1,14 +1,16 @@
 import json
+from datetime import timedelta
 
 import pytest
+from django.db.models import F
 
 from apps.evolution import tracing
-from apps.evolution.models import Case
+from apps.evolution.models import Case, Tally
 from apps.evolution.services import cases, course
 from tests.safety.samples import github_token
 from tests.support.clock import later
 from tests.support.evolving import Flawed
-from tests.support.units import publish
+from tests.support.units import document, publish
 
 
 def triggers(*listed):
@@ -60,6 +62,30 @@ def test_only_recent_unspent_feedback_on_the_current_version_counts(admin, agent
     admin.post(f"/evolutions/{unit.call(agent)['evolution_id']}/cancel")
     assert [unit.call(agent)["evolution_triggered"] for _ in range(2)] == [False, True]
     assert [row["total_calls"] for row in admin.get(f"{unit.path}/feedback")["items"]] == [4, 1]
+
+
+def test_a_trigger_counts_within_its_own_window(admin, agent):
+    brief, long = (
+        Flawed(admin, **triggers({"type": "usage_high", "threshold": 2, "window": window}))
+        for window in ("10m", "30d")
+    )
+    brief.call(agent), long.call(agent)
+    with later(minutes=11):
+        assert not brief.call(agent)["evolution_triggered"]
+        assert not brief.check()["should_trigger"]
+    Tally.objects.filter(version__unit=long.id).update(hour=F("hour") - timedelta(days=8))
+    assert long.call(agent)["evolution_triggered"]
+
+
+def test_a_short_window_sees_the_calls_of_this_hour(admin, agent):
+    unit = Flawed(admin, **triggers({"type": "usage_high", "threshold": 2, "window": "1m"}))
+    assert [unit.call(agent)["evolution_triggered"] for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("window", ["a week", "0d", 7, "7d\n"])
+def test_a_window_that_cannot_be_read_is_refused(admin, window):
+    unit = document(**triggers({"type": "usage_high", "window": window}))
+    assert "window" in admin.request("POST", "/wisunits", unit).error["message"]
 
 
 def test_the_errors(unit, admin, agent):

@@ -5,7 +5,7 @@ from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
 from apps.core.serializers import PageQuery, page_of, present, present_page
 from apps.core.waiting import Answer
-from apps.evolution import selectors, triggers
+from apps.evolution import selectors
 from apps.evolution import serializers as shapes
 from apps.evolution.services import cases, course, feedback
 
@@ -49,7 +49,7 @@ class CheckView(View):
         """Whether a trigger holds for the current version. It starts nothing."""
         unit = selectors.unit(caller, ref)
         sums = selectors.fresh_feedback(unit.head, time_window, exact=True)
-        holding = triggers.met(unit.head.document, sums)
+        holding = selectors.holding(unit.head, sums)
         kind, reason = next(iter(holding.items()), (None, "No trigger holds."))
         running = selectors.under_way(unit.pk)
         return present(shapes.FeedbackSums, sums) | {

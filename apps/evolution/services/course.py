@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from apps.core import db, sweeps
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
-from apps.evolution import selectors, triggers
+from apps.evolution import selectors
 from apps.evolution.models import Evolution, Stage, Status, Tally, Trigger
 from apps.evolution.services import rollouts, states
 from apps.runs.models import Load
@@ -128,7 +128,7 @@ def have_agents_relearn(unit: Unit) -> None:
 
 
 def _triggers(unit: Unit) -> dict[str, str]:
-    return triggers.met(unit.head.document, selectors.fresh_feedback(unit.head))
+    return selectors.holding(unit.head, selectors.fresh_feedback(unit.head))
 
 
 def _begin(unit: Unit, trigger: str, reason: str, actor: Caller) -> Evolution:
