@@ -10,13 +10,21 @@ from apps.core import payloads
 from apps.notifications.models import Delivery, Reason
 from apps.safety import storage
 
-_NO_LINK = "Open the hub's inbox. For a link here, an admin must set WISHUB_PUBLIC_URL."
+_FOR_A_LINK = "For a link here, an admin must set WISHUB_PUBLIC_URL."
+_NO_LINK = f"Open the hub's inbox. {_FOR_A_LINK}"
 _HEADINGS: dict[str, str] = {
     Reason.OPENED: "Waiting for an answer",
     Reason.REVISED: "Changed, and waiting for an answer",
     Reason.NEXT_STAGE: "Waiting at its next stage",
     Reason.ESCALATED: "Escalated",
     Reason.DEAD_END: "Too few people may answer",
+    Reason.BOUNTY_CLAIMED: "A claim on a bounty waits for an answer",
+    Reason.SYNC_CONFLICT: "Changes from another hub wait for an admin",
+}
+# The type of a notice's event, and what it calls the subject.
+_NOTICES: dict[str, tuple[str, str]] = {
+    Reason.BOUNTY_CLAIMED: ("bounty.claimed", "claim_id"),
+    Reason.SYNC_CONFLICT: ("sync.conflict", "peer"),
 }
 # An underscore inside a word, as in most tools' names, is markup nowhere.
 _MARKUP = re.compile(r"[@#<>&*~`|\\\[\]]|(?<![^\W_])_|_(?![^\W_])")
@@ -33,6 +41,10 @@ class Message:
     def as_text(self, quote: Callable[[str], str] = str) -> tuple[str, str]:
         """A subject and a body. `quote` is applied to whatever an agent chose."""
         approval, link = self.delivery.approval, self.delivery.link
+        if self.delivery.subject_id:
+            heading, title = _HEADINGS[self.delivery.reason], quote(_one_line(self.delivery.title))
+            subject = f"[WisHub] {heading}: {payloads.shorten(title, 80)}"
+            return subject, f"{heading}: {title}\n\n{link or _FOR_A_LINK}"
         if approval is None:
             return "[WisHub] Test message", f"This channel works.\n\n{link or _NO_LINK}"
         title = quote(_one_line(storage.hide(approval.title)))
@@ -55,6 +67,10 @@ class Message:
     def as_event(self) -> dict[str, Any]:
         delivery, approval = self.delivery, self.delivery.approval
         data: dict[str, Any] = {"url": delivery.link or None}
+        kind = f"approval.{delivery.reason}" if approval else "channel.test"
+        if delivery.subject_id:
+            kind, subject = _NOTICES[delivery.reason]
+            data |= {subject: delivery.subject_id, "title": delivery.title}
         if approval is not None:
             data |= {
                 "approval_id": str(approval.pk),
@@ -70,11 +86,7 @@ class Message:
                 "deadline": approval.deadline.isoformat(),
                 "dead_end": self.dead_end or None,
             }
-        return {
-            "type": f"approval.{delivery.reason}" if approval else "channel.test",
-            "timestamp": delivery.created_at.isoformat(),
-            "data": data,
-        }
+        return {"type": kind, "timestamp": delivery.created_at.isoformat(), "data": data}
 
 
 def without_markup(text: str) -> str:

@@ -20,6 +20,8 @@ class Reason(models.TextChoices):
     NEXT_STAGE = "next_stage", _("Next stage")
     ESCALATED = "escalated", _("Escalated request")
     DEAD_END = "dead_end", _("Too few may answer")
+    BOUNTY_CLAIMED = "bounty_claimed", _("Claim on a bounty")
+    SYNC_CONFLICT = "sync_conflict", _("Sync conflict")
     TEST = "test", _("Test message")
 
 
@@ -97,6 +99,9 @@ class Delivery(models.Model):
     revision = models.PositiveIntegerField(default=0)
     stage = models.PositiveSmallIntegerField(default=0)
     reason = models.CharField(max_length=16, choices=Reason)
+    # What a notice is about. Empty for a request or a test.
+    subject_id = models.CharField(max_length=64, blank=True)
+    title = models.CharField(max_length=200, blank=True)
     # A person's name, so that a retry goes to a corrected address. Empty but for e-mail.
     recipient = models.CharField(max_length=150, blank=True)
     link = models.TextField(blank=True)

@@ -1,6 +1,6 @@
 """Writes the messages that a request calls for, in its own transaction. Nothing is sent here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.conf import settings
 
@@ -16,9 +16,20 @@ _ENABLED = Lookup(Channel, "is_enabled")
 _RISING: list[str] = [Priority.LOW, Priority.NORMAL, Priority.HIGH, Priority.URGENT]
 
 
+def channels_for(priority: str, *, groups: Collection[str]) -> list[Channel]:
+    """Those whose filters let it through, oldest first."""
+    wanting = [
+        channel
+        for channel in _ENABLED.all()
+        if channel.group in ("", *groups)
+        and _RISING.index(priority) >= _RISING.index(channel.least_priority)
+    ]
+    return sorted(wanting, key=lambda channel: channel.created_at)
+
+
 def announce(approval: Approval, why: str) -> None:
-    channels = [channel for channel in _ENABLED.all() if _wants(channel, approval)]
-    if not channels:
+    asked = [approval.group, approval.escalation_group if approval.escalated else ""]
+    if not (channels := channels_for(approval.priority, groups=asked)):
         return
     link = _link(approval)
     deliveries = [
@@ -32,16 +43,10 @@ def announce(approval: Approval, why: str) -> None:
             link=link,
             burst=_burst(channel, approval, reason, recipient),
         )
-        for channel in sorted(channels, key=lambda channel: channel.created_at)
+        for channel in channels
         for recipient, reason in _recipients(channel, approval, why)
     ]
     Delivery.objects.bulk_create(deliveries, ignore_conflicts=True)
-
-
-def _wants(channel: Channel, approval: Approval) -> bool:
-    asked = {"", approval.group, approval.escalation_group if approval.escalated else ""}
-    is_pressing = _RISING.index(approval.priority) >= _RISING.index(channel.least_priority)
-    return is_pressing and channel.group in asked
 
 
 def _recipients(channel: Channel, approval: Approval, why: str) -> Sequence[tuple[str, str]]:

@@ -15,7 +15,7 @@ from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import SYSTEM, Role
 from apps.core.errors import HubError
-from apps.notifications import leases, selectors
+from apps.notifications import leases, notices, selectors
 from apps.notifications.messages import Message
 from apps.notifications.models import Cause, Delivery, Kind, Reason, Status
 from apps.notifications.transports import NotSent, chat, mail, webhook
@@ -62,7 +62,7 @@ def _handle(delivery: Delivery) -> bool:
         return True
     facts = {"cause": failure.cause, "detail": failure.detail, "attempts": F("attempts") + 1}
     # A test has no request whose end would stop its retries.
-    if failure.for_good or approval is None:
+    if failure.for_good or delivery.reason == Reason.TEST:
         _settle(delivery, alike, Status.FAILED, **facts)
         return True
     pause = min(2 ** min(delivery.attempts + 1, 16), _LONGEST_PAUSE_SECONDS)
@@ -82,6 +82,11 @@ def _why_skip(delivery: Delivery, person: User | None, dead_end: str) -> Cause |
         return Cause.SETTLED
     if approval and (approval.revision, approval.stage) != (delivery.revision, delivery.stage):
         return Cause.SUPERSEDED
+    if delivery.subject_id:
+        if not (people := notices.awaited[delivery.reason](delivery.subject_id)):
+            return Cause.SETTLED
+        if delivery.recipient and delivery.recipient not in people:
+            return Cause.NOT_THEIRS
     if not delivery.recipient:
         return None
     if person is None or not person.email:

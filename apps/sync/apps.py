@@ -7,8 +7,10 @@ class SyncConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.core import sweeps
-        from apps.sync import log, tasks
+        from apps.notifications import notices
+        from apps.sync import alerts, log, tasks
         from apps.wisunits import hooks
 
+        notices.awaited[alerts.NOTICE] = alerts.awaited
         hooks.changed.append(log.mark)
         sweeps.register(tasks.send_due, every=tasks.EVERY_SECONDS)

@@ -13,7 +13,7 @@ from django.db.models.functions import Greatest
 
 from apps.core import db, rows
 from apps.core.access import SYSTEM
-from apps.sync import identity, wire
+from apps.sync import alerts, identity, wire
 from apps.sync.models import Conflict, Entry, Identity, Mark, Peer, Reason
 from apps.wisunits import drafts, registry
 from apps.wisunits.models import State, Status, Unit, Version
@@ -140,7 +140,10 @@ def _append(
         if conflict.revision in entry.lineage or conflict.peer == sender:
             close(conflict)
         elif revision not in conflict.history:
+            is_untold = conflict.reason == Reason.IN_REVIEW
             db.change(conflict, reason=Reason.DIVERGED, error="")
+            if is_untold:
+                alerts.announce(conflict.peer)
 
 
 def _merged(revision: str, one: Sequence[str], other: Sequence[str]) -> list[str]:

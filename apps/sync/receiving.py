@@ -10,7 +10,7 @@ from apps.audit import services as audit
 from apps.core import db, payloads
 from apps.core.access import SYSTEM, Caller
 from apps.core.errors import Forbidden, HubError, Invalid, Unavailable
-from apps.sync import applying, arrivals, log, references, selectors
+from apps.sync import alerts, applying, arrivals, log, references, selectors
 from apps.sync.arrivals import Arrival
 from apps.sync.models import Conflict, Entry, Peer, Reason
 from apps.sync.wire import Json
@@ -175,7 +175,8 @@ def _keep(peer: Peer, entry: Entry, arrival: Arrival, reason: Reason, **facts: o
 
 def _retry(seen: Peer, tell: Callable[[Outcomes], object] | None) -> Outcomes:
     """What stood in a change's way may be gone: a dependent, a cycle or a missing heir."""
-    outcomes, blocked = Outcomes(), seen.conflicts.filter(reason=Reason.BLOCKED)
+    # One with a draft was refused here. Another draft would only ask the reviewers again.
+    outcomes, blocked = Outcomes(), seen.conflicts.filter(reason=Reason.BLOCKED, draft=None)
     while True:
         before = outcomes.total()
         for pk in list(blocked.values_list("pk", flat=True)):
@@ -206,5 +207,7 @@ def _retry_one(
 def _report(peer: Peer, outcomes: Outcomes, tell: Callable[[Outcomes], object] | None) -> None:
     if outcomes.keys() - {"unchanged"}:
         audit.record("sync.received", actor=SYSTEM, subject=("sync", peer.name), data={**outcomes})
+    if outcomes.keys() & {Reason.DIVERGED, Reason.BLOCKED}:
+        alerts.announce(peer)
     if tell and outcomes:
         tell(outcomes)

@@ -14,12 +14,14 @@ from django.utils.translation import gettext as _
 
 from apps.accounts.models import User
 from apps.audit import services as audit
-from apps.core import db, payloads, sweeps
+from apps.core import db, links, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Forbidden, Invalid
 from apps.economy import errors, holders, ledger, switch
 from apps.economy.models import Bounty, Kind, Status
 from apps.economy.services import suggestions
+from apps.notifications import notices
+from apps.notifications.models import Reason
 from apps.safety import storage
 from apps.wisunits import selectors as units
 from apps.wisunits.models import Status as UnitStatus
@@ -122,7 +124,15 @@ def claim(*, actor: Caller, bounty_id: str, wisunit_id: str) -> Bounty:
         due_at=max(bounty.deadline, timezone.now() + _TIME_TO_DECIDE),
     )
     _record("claimed", bounty, actor, claimant=bounty.claimant, wisunit_id=unit.pk)
+    link = links.page("bounty", bounty.pk)
+    notices.announce(Reason.BOUNTY_CLAIMED, str(bounty.claim_id), title=bounty.title, link=link)
     return bounty
+
+
+def awaited(claim_id: str) -> list[str]:
+    """Its poster, for as long as the claim waits."""
+    claimed = Bounty.objects.filter(status=Status.ASSIGNED, claim_id=UUID(claim_id))
+    return list(claimed.values_list("poster", flat=True))
 
 
 @db.atomic()
