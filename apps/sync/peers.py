@@ -11,7 +11,7 @@ from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.errors import Conflict, Invalid
-from apps.sync import identity, log, selectors, transport
+from apps.sync import held, identity, log, selectors, transport
 from apps.sync.models import Peer
 from apps.wisunits import namespaces, registry
 
@@ -87,6 +87,8 @@ def _save(peer: Peer, terms: dict[str, Any], actor: Caller, event: str) -> Peer:
         peer.cursors, kept = {}, []
     peer.save()
     _drop_conflicts(peer, keeping=kept)
+    if changes.get("trusts_reviews"):
+        held.count_reviews(peer)
     for name in added:
         namespaces.for_new_unit(actor, name)
     log.mark_all(added)

@@ -7,7 +7,7 @@ from django.utils import timezone
 from apps.core.access import SYSTEM
 from apps.sync.models import Peer
 from apps.verification import clearing, course, terms
-from apps.verification.models import Status
+from apps.verification.models import OPEN, Status
 from apps.wisunits import hooks
 from apps.wisunits.models import ReviewLevel, Version
 
@@ -30,6 +30,11 @@ def accept(draft: Version, peer: Peer, claimed: Mapping[str, int]) -> None:
             continue
         if level == ReviewLevel.PEERS and claimed[level] < namespace.peer_reviews:
             continue
+        # This hub's own verdict stands.
+        if clearing.positions(draft)[ReviewLevel.values.index(level)].decided:
+            continue
+        for begun in draft.reviews.filter(level=level, status__in=OPEN):
+            course.end(begun, Status.CANCELLED, SYSTEM, error=reason)
         review = draft.reviews.create(
             level=level,
             status=Status.PASSED,

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from apps.audit import services as audit
 from apps.core import db
 from apps.core.access import Caller, Role
-from apps.sync import arrivals, log, receiving, references, selectors
+from apps.sync import arrivals, held, log, receiving, references, selectors
 from apps.sync.errors import OutOfStep
 from apps.sync.models import Conflict
 from apps.wisunits import comparing, registry
@@ -32,6 +32,7 @@ def unsettled(reader: Caller) -> QuerySet[Conflict]:
     reader.require(Role.ADMIN)
     if Conflict.objects.exists():
         log.catch_up()
+        held.follow_reviews()
     return selectors.conflicts(reader)
 
 

@@ -9,7 +9,7 @@ from django.utils import timezone
 from kombu.exceptions import OperationalError as BrokerError
 
 from apps.core import threads
-from apps.sync import calling
+from apps.sync import calling, held
 from apps.sync.models import Peer
 
 logger = logging.getLogger(__name__)
@@ -21,6 +21,7 @@ def send_due() -> None:
     """Starts what is scheduled, and what a lost message or a killed process has left."""
     if not (peers := list(Peer.objects.values_list("pk", "due_at"))):
         return
+    held.follow_reviews()
     for pk, due_at in peers:
         if due_at and due_at <= timezone.now():
             calling.start_scheduled(pk)

@@ -173,7 +173,7 @@ def test_the_same_unit_made_twice_is_no_conflict(admin, peer):
 
 def test_this_hubs_reviews_apply_unless_it_counts_the_peers(admin, peer, signed_in):
     admin.patch("/namespaces/team", required_reviews=["L1", "L2"], peer_reviews=2)
-    first = peer.change("a", reviews={"L1": 1, "L2": 2})
+    first = peer.change("a", reviews={"L1": 1})
     assert peer.give(first) == {"in_review": 1}
     admin.patch(f"/sync/peers/{peer.name}", trusts_reviews=True)
     peer.give(peer.change("few", reviews={"L1": 1, "L2": 1}))
