@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import socket
 import sqlite3
 import subprocess
@@ -42,8 +43,16 @@ class Hub:
         self.key = json.loads(subprocess.check_output(add, env=self.env))["key"]
         headers = {"Authorization": f"Bearer {self.key}"}
         self.http = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, trust_env=False)
-        self.processes = [self._spawn("worker")] if redis else []
+        self.resume()
+
+    def resume(self) -> None:
+        self.processes = [self._spawn("worker")] if self.env["WISHUB_REDIS_URL"] else []
         self.start()
+
+    def stop(self) -> None:
+        for process in self.processes:
+            process.kill()
+            process.wait()
 
     def start(self) -> None:
         self.server = self._spawn("serve", "--port", str(self.port))
@@ -65,6 +74,17 @@ class Hub:
     def get(self, path: str) -> Any:
         return self.http.get(path).raise_for_status().json()["data"]
 
+    def browser(self) -> httpx.Client:
+        """A client that has signed in to the pages as the admin."""
+        password = secrets.token_urlsafe()
+        change = [_WISHUB, "user", "password", "admin", "--password-stdin"]
+        subprocess.check_output(change, env=self.env, input=password, text=True)
+        client = httpx.Client(base_url=self.url, trust_env=False, timeout=120)
+        client.get("/sign-in")
+        form = {"username": "admin", "password": password}
+        client.post("/sign-in", data=form, headers={"X-CSRFToken": client.cookies["csrftoken"]})
+        return client
+
     def connect(self) -> Any:
         """A bare connection to the hub's database, as durable as the hub's own."""
         if self.postgres:
@@ -85,9 +105,7 @@ def running(*, production: bool, **settings: str) -> Iterator[Hub]:
         try:
             yield hub
         finally:
-            for process in hub.processes:
-                process.kill()
-                process.wait()
+            hub.stop()
 
 
 @contextmanager

@@ -5,10 +5,8 @@ python -m benchmarks.scale [--production]
 
 import argparse
 import statistics
-import subprocess
-import sys
-import time
 
+from benchmarks import history
 from benchmarks.gate import Agent, actions_alone
 from benchmarks.hub import running
 
@@ -26,16 +24,13 @@ def main() -> None:
         running(production=options.production) as full,
     ):
         agents = {"Empty": Agent(empty), "Full": Agent(full)}
-        actions_alone(agents["Full"], 1)
-        history = [sys.executable, "-m", "benchmarks.history", str(options.actions)]
-        subprocess.run(history, env=full.env, check=True)
+        actions_alone(agents["Full"], 100)
+        history.multiply(full, options.actions)
         for number in range(RULES):
             # The worst case: every rule is in scope, so every condition is evaluated on every call.
             condition = f'arguments.path.startsWith("/team-{number}/") && risk.score > 1'
             effect = ("allow", "confirm", "approve", "deny")[number % 4]
             full.post("/rules", name=f"Rule {number}", effect=effect, condition=condition)
-        # The server follows the log, and needs a moment to reach its new end.
-        time.sleep(options.actions / 4000)
         samples: dict[str, list[float]] = {name: [] for name in agents}
         # In turns, so that both meet the same moods of the machine.
         for _ in range(ROUNDS):
