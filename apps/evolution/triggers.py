@@ -51,7 +51,12 @@ def met(document: dict[str, Any], within: Callable[[timedelta | None], Sums]) ->
     for limit in stated(document):
         sums = within(limit.window)
         if limit.kind == "feedback_low" and sums.low_ratings >= limit.threshold:
-            found[limit.kind] = f"{sums.low_ratings} ratings or corrections were under 3."
+            what = (
+                "rating or correction was"
+                if sums.low_ratings == 1
+                else "ratings or corrections were"
+            )
+            found[limit.kind] = f"{sums.low_ratings} {what} under 3."
         elif limit.kind == "usage_high" and sums.calls >= limit.threshold:
             found[limit.kind] = f"It was called {sums.calls} times."
         elif limit.kind == "success_rate_low" and sums.calls >= limit.least_calls:
