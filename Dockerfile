@@ -1,7 +1,10 @@
 FROM python:3.11-slim AS build
+# The extras of pyproject.toml to install, with commas between: --build-arg EXTRAS=embeddings,grpc
+ARG EXTRAS=""
 COPY . /source
 RUN python -m venv /opt/wishub \
-    && /opt/wishub/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
+    && /opt/wishub/bin/pip install --no-cache-dir --constraint /source/requirements.lock \
+        "/source${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 # It works only where the container may create namespaces: see docs/sandbox.md.

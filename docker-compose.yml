@@ -2,7 +2,10 @@
 name: wishub
 
 x-hub: &hub
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${EXTRAS:-}
   restart: unless-stopped
   init: true
   # WISHUB_DRAIN_SECONDS, and 5 s to hand back what is left.
