@@ -1,7 +1,6 @@
 """What the manual names is there: pages, headings, routes, commands, settings and files."""
 
 import re
-from functools import cache
 from itertools import chain
 
 import pytest
@@ -61,7 +60,6 @@ def shape(path):
     return "/".join("*" if part in EXAMPLES else part for part in path.split("/"))
 
 
-@cache
 def routes():
     """Pairs of a method and a shape. An empty method stands for any."""
     # One-time links are named by how they start.
@@ -105,9 +103,9 @@ def routes_named(page):
 
 def test_routes_exist():
     def check(page, readings):
-        assert routes() & set(readings), "There is no such route."
+        assert known & set(readings), "There is no such route."
 
-    named = everywhere(routes_named)
+    known, named = routes(), everywhere(routes_named)
 
     assert ("docs/protocols.md", [("DELETE", "wisunits/*")]) in named
     check_all(check, named)
@@ -144,6 +142,15 @@ def test_variables_exist():
         return re.findall(r"WISHUB_\w*[A-Z0-9]\b", (ROOT / page).read_text(encoding="utf-8"))
 
     assert [(page, name) for page, name in everywhere(variables) if name not in known] == []
+
+
+def test_numbered_error_codes_exist():
+    sources = chain((ROOT / "apps").rglob("*.py"), (ROOT / "wishub").rglob("*.py"))
+    code = re.compile(r"\b[A-Z_]+_\d{3}\b")
+    known = {name for path in sources for name in code.findall(path.read_text(encoding="utf-8"))}
+    named = [(page, span) for page, span in everywhere(manual.spans) if code.fullmatch(span)]
+
+    assert [(page, name) for page, name in named if name not in known] == []
 
 
 def test_files_of_the_repository_exist():

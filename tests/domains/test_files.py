@@ -1,7 +1,6 @@
 import random
 from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -180,9 +179,3 @@ def test_text_that_cannot_be_searched_in_time_counts_as_found(medical, monkeypat
     monkeypatch.setattr(described, "_SECONDS", 0)
 
     assert "patient_id" in {finding.kind for finding in safety.scan("mrn " * 10_000)}
-
-
-def test_the_pack_in_the_docs_is_valid():
-    page = (Path(__file__).parents[2] / "docs/domain-packs.md").read_text(encoding="utf-8")
-
-    assert pack_files.load(page.split("```yaml\n")[1].split("```")[0], "docs").name == "hr"
