@@ -1,5 +1,6 @@
 """One set of settings for both deployments. wishub/variables.py declares the variables."""
 
+import sys
 import zlib
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,8 @@ from wishub import environment as env
 from wishub.variables import *  # noqa: F403
 from wishub.variables import WISHUB_DATA_DIR, WISHUB_PUBLIC_URL, WISHUB_REDIS_URL
 
+# Django prefers psycopg 3 if some other package has installed it. The hub is written for psycopg2.
+sys.modules.setdefault("psycopg", None)  # type: ignore[arg-type]
 django_stubs_ext.monkeypatch()
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
