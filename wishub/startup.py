@@ -72,6 +72,14 @@ def migrate() -> None:
         in_force.refresh()
 
 
+def whereabouts() -> str:
+    """Where the data is. The environment decides that, so it may not be where one thinks."""
+    database = connection.settings_dict
+    if connection.vendor == "sqlite":
+        return str(settings.WISHUB_DATA_DIR.resolve())
+    return f"the PostgreSQL database {database['NAME']} at {database['HOST'] or 'the local socket'}"
+
+
 def require_unused() -> None:
     """For a caller who is `alone`, so that no other process can start meanwhile."""
     # PostgreSQL takes a moment to notice a process that has just ended.

@@ -169,3 +169,7 @@ def test_every_failure_is_one_line_or_json(wishub, agent, run, nowhere):
         assert error["code"] == code
         assert (plain.exit_code, plain.stdout, plain.stderr.count("\n")) == (status, "", 1)
     assert wishub.json("approvals", "show", short)["status"] == "pending"
+
+
+def test_an_agents_key_is_refused_with_the_way_to_a_persons(wishub, agent):
+    assert "Password and keys" in wishub("approvals", "list", WISHUB_KEY=agent.key).output

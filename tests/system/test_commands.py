@@ -12,6 +12,9 @@ def test_a_new_hub_is_secure_and_prints_its_set_up_link(make_hub):
     hub = make_hub()
     hub.start()
     link = eventually(lambda: re.search(r"http://\S+/set-up/\S+", hub.log.read_text()))[0]
+    assert re.search(
+        r"Its data is in (/.*/data|the PostgreSQL database \w+ at)", hub.log.read_text()
+    )
     assert stat.S_IMODE((hub.folder / "data" / "secret.key").stat().st_mode) == 0o600
     assert "Create the first admin" in hub.http.get(link).text
     form = {"username": "first", "password": PASSWORD}

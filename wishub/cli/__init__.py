@@ -4,30 +4,30 @@ import sys
 
 from wishub import __version__
 
-# Each command's module, which has a function of its name.
-_COMMANDS = {
-    "serve": "serving",
-    "demo": "serving",
-    "worker": "serving",
-    "user": "people",
-    "rules": "rules",
-    "settings": "settings",
-    "audit": "audit",
-    "backup": "backups",
-    "restore": "backups",
-    "encryption": "encryption",
-    "mcp-proxy": "proxy",
-    "hook": "hook",
-    "skill": "skill",
-    "doctor": "doctor",
-    "approvals": "approvals",
-    "runs": "runs",
-    "score": "score",
-    "sync": "sync",
-    "proof": "proof",
-    "pack": "pack",
-    "proto": "proto",
+# Under each heading of the help, each command's module, which has a function of its name.
+_SECTIONS = {
+    "Start a hub": {"demo": "serving", "serve": "serving", "worker": "serving"},
+    "Connect agents": {"mcp-proxy": "proxy", "hook": "hook", "doctor": "doctor", "proto": "proto"},
+    "Work with a hub": {
+        "approvals": "approvals",
+        "runs": "runs",
+        "skill": "skill",
+        "rules": "rules",
+        "score": "score",
+        "pack": "pack",
+        "sync": "sync",
+        "proof": "proof",
+    },
+    "Look after a hub": {
+        "user": "people",
+        "settings": "settings",
+        "backup": "backups",
+        "restore": "backups",
+        "audit": "audit",
+        "encryption": "encryption",
+    },
 }
+_COMMANDS = {name: module for section in _SECTIONS.values() for name, module in section.items()}
 
 
 def main() -> None:
@@ -55,6 +55,15 @@ def _parse_and_run() -> None:
             module = import_module(f"wishub.cli.{_COMMANDS[cmd_name]}")
             command: click.Command = getattr(module, cmd_name.replace("-", "_"))
             return command
+
+        def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+            width = max(map(len, _COMMANDS))
+            for heading, names in _SECTIONS.items():
+                found = {name: self.get_command(ctx, name) for name in names}
+                with formatter.section(heading):
+                    formatter.write_dl(
+                        [(n.ljust(width), c.get_short_help_str(80)) for n, c in found.items() if c]
+                    )
 
     @click.group(cls=Commands)
     @click.version_option(__version__, prog_name="wishub")

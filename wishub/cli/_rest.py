@@ -20,6 +20,11 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 PAGE = 100
 SHORT_ID = 8
 _WHOLE_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# Someone who has just connected an agent still has its key in their shell.
+_USE_YOUR_OWN = (
+    " WISHUB_KEY is an agent's. To act as yourself, set it to a key from Password and keys, in "
+    "the hub's account menu."
+)
 
 
 class Unreachable(Failure):
@@ -84,7 +89,8 @@ class Rest:
             if response.is_success:
                 return dict(response.json()["data"])
             refusal = response.json()["error"]
-            raise kind(refusal["code"], refusal["message"], refusal.get("details"))
+            advice = _USE_YOUR_OWN if status == 403 and self._key.startswith("wha_") else ""
+            raise kind(refusal["code"], refusal["message"] + advice, refusal.get("details"))
         except (ValueError, KeyError, TypeError):
             message = f"{self.url} did not answer like a hub (HTTP {status})."
             raise kind("not_a_hub", message) from None

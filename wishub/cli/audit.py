@@ -7,7 +7,7 @@ from wishub.cli.local import local_hub
 
 @click.group()
 def audit() -> None:
-    """Work with the audit log, on the machine that holds the hub's data."""
+    """Work with the audit log. Run it on the machine that holds the hub's data."""
 
 
 @audit.command()

@@ -26,7 +26,7 @@ def backup(file: Path, force: bool) -> None:
                 "Check WISHUB_DATA_DIR and WISHUB_DATABASE_URL."
             )
         made = dumping.back_up(actor=SYSTEM, path=file, replace=force)
-    click.echo(f"Wrote {file}: {made.rows} rows and {made.files} files in {made.size} bytes.")
+    click.echo(f"Wrote {file}: {_held(made.rows, made.files)} in {made.size / 2**20:.2f} MiB.")
     click.echo(f"SHA-256: {made.sha256}")
     click.echo(
         "The secret key is not in the backup, and restoring needs it. "
@@ -40,7 +40,11 @@ def backup(file: Path, force: bool) -> None:
 @click.option("--check", is_flag=True, help="Only check the backup. It works on any hub.")
 @click.option("--lost-key", is_flag=True, help="Go on without the secret key, and its secrets.")
 def restore(file: Path, check: bool, lost_key: bool) -> None:
-    """Restore FILE into a hub that has no users and is not running."""
+    """Restore FILE into a hub that has no users and is not running.
+
+    It needs the secret key of the hub that was backed up. To move a hub to PostgreSQL, keep its
+    data folder, create an empty database, and name that in WISHUB_DATABASE_URL.
+    """
     with reporting(), _opened(file) as opened:
         from wishub import secret_key, startup
 
@@ -56,7 +60,7 @@ def restore(file: Path, check: bool, lost_key: bool) -> None:
             contents = Contents(opened, needs_key=not lost_key)
             header = contents.header
             about = (
-                f"{contents.rows} rows and {contents.files} files, backed up at "
+                f"{_held(contents.rows, contents.files)}, backed up at "
                 f"{header.created_at:%Y-%m-%d %H:%M:%S} UTC by WisHub {header.version}"
             )
             _warn_of(contents.missing_files)
@@ -66,10 +70,11 @@ def restore(file: Path, check: bool, lost_key: bool) -> None:
             with startup.alone():
                 startup.require_unused()
                 counts = restoring.restore(actor=SYSTEM, contents=contents, path=file)
-    click.echo(f"Restored {about}.")
+    click.echo(f"Restored {about}, into {startup.whereabouts()}.")
+    paused = ", ".join(_count(counts[f"{noun}s"], noun) for noun in ("run", "task", "workflow"))
     click.echo(
-        "Paused: {runs} runs, {tasks} tasks, {workflows} workflows. "
-        "Voided: {voided} unclaimed actions. Outcome unknown: {unknown} actions.".format(**counts)
+        f"Paused: {paused}. Voided: {_count(counts['voided'], 'unclaimed action')}. "
+        f"Outcome unknown: {_count(counts['unknown'], 'action')}."
     )
     click.echo("Start the hub, check what has happened since the backup, then resume the work.")
     if not contents.has_our_key:
@@ -82,6 +87,14 @@ def _opened(file: Path) -> Iterator[IO[bytes]]:
         raise click.ClickException(f"{file} does not exist, or is not a regular file.")
     with file.open("rb") as opened:
         yield opened
+
+
+def _held(rows: int, files: int) -> str:
+    return f"{_count(rows, 'row')} and {_count(files, 'file')}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _warn_of(missing_files: int) -> None:

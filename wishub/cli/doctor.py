@@ -26,7 +26,7 @@ _HINTS = {
 
 @click.command(cls=JsonCommand)
 def doctor(as_json: bool) -> None:
-    """Check WISHUB_URL and WISHUB_KEY, and that a client fails closed."""
+    """Check WISHUB_URL and WISHUB_KEY. Also check that a client fails closed."""
     exam = _Exam(as_json)
     reached = exam.check("address", exam.address)
     known = exam.check("key", exam.key, possible=reached)

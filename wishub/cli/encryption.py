@@ -9,7 +9,7 @@ from wishub.cli.local import local_hub, reporting
 
 @click.group()
 def encryption() -> None:
-    """Manage the keys that encrypt stored secrets, on the machine that holds the hub's data."""
+    """Manage the keys that encrypt stored secrets. Run it on the hub's own machine."""
 
 
 @encryption.command()

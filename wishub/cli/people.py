@@ -25,7 +25,7 @@ class _Add(click.Command):
 
 @click.group()
 def user() -> None:
-    """Manage people, on the machine that holds the hub's data."""
+    """Manage people. Run it on the machine that holds the hub's data."""
 
 
 @user.command(cls=_Add)

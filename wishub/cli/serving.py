@@ -24,7 +24,7 @@ def serve(host: str, port: int, grpc_port: int | None) -> None:
         from apps.accounts import sign_in
         from apps.accounts.models import User
         from apps.core import links
-        from wishub import server
+        from wishub import server, startup
 
         listener = server.Listener(host, port)
         grpc_host = settings.WISHUB_GRPC_HOST or host
@@ -33,6 +33,7 @@ def serve(host: str, port: int, grpc_port: int | None) -> None:
 
         def announce() -> None:
             click.echo(f"WisHub is serving at {listener.url}")
+            click.echo(f"Its data is in {startup.whereabouts()}")
             if grpc:
                 click.echo(f"gRPC is at {grpc.url}")
                 if grpc.url.startswith("grpc:") and grpc_host not in _LOOPBACK:

@@ -37,7 +37,11 @@ def skill() -> None:
 @click.option("--namespace", help="The namespace to import into.")
 @click.option("--ref", help="The branch, tag or commit of a git URL.")
 def import_(source: str, namespace: str | None, ref: str | None, as_json: bool) -> None:
-    """Import a folder tree, a SKILL.md, a .skill, a zip or a git URL."""
+    """Import a folder tree, a SKILL.md, a .skill, a zip or a git URL.
+
+    With an operator's key in WISHUB_KEY, the skills go to the hub at WISHUB_URL. With no key they
+    go straight into the hub whose data is on this machine.
+    """
     from apps import skills
     from wishub.cli import _skill_git, _skill_hub
 
