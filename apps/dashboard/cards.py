@@ -62,7 +62,7 @@ WORDING = {
         _("Unit review"), "audit", _("Is this version fit to use?"), _("Pass it"), _("Reject")
     ),
     "evolution": Wording(
-        _("Evolution"), "again", _("A unit has a better version"), _("Roll it out"), _("Reject")
+        _("Evolution"), "again", _("A unit has a candidate version"), _("Roll it out"), _("Reject")
     ),
     "rollout": Wording(
         _("Rollout"),
@@ -129,6 +129,17 @@ class Card:
             action.verdict["code"] == "level_asks"
             and "out_of_bounds" not in action.risk["triggers"]
         )
+
+    @property
+    def is_verified_since(self) -> bool:
+        """A new agent's first call is scored before anyone has reviewed its tools."""
+        action = self.action
+        if action is None or "new_tool" not in action.risk["triggers"]:
+            return False
+        same = Tool.objects.filter(
+            agent=action.agent_id, name=action.tool, fingerprint=action.fingerprint
+        )
+        return same.exclude(verified_at=None).exists()
 
     @property
     def needs_reason(self) -> bool:

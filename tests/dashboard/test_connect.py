@@ -58,3 +58,14 @@ def test_an_arguments_kind_is_chosen_in_the_review(signed_in, admin):
     connect(signed_in, agent, **{"kind:job": ["sql", ""]})
     connect(signed_in, agent)
     assert admin.get(f"/agents/{agent.name}/tools")["items"][0]["argument_kinds"] == {"line": "sql"}
+
+
+def test_a_first_call_says_that_its_tool_has_since_been_verified(signed_in, admin):
+    agent = admin.new_agent([SHELL], verified=False)
+    action = agent.start_run().propose("run_command", {"command": "ls"})
+    page, note = f"/inbox/{action['approval_id']}", "verified after this call was scored"
+    assert note not in signed_in.get(page).text
+
+    connect(signed_in, agent)
+
+    assert note in signed_in.get(page).text
