@@ -1,13 +1,14 @@
 """Passes sealed events to this process's bus, making up for any hint that never arrived."""
 
-from apps.audit.models import ChainHead, Event
+from apps.audit.models import Event
+from apps.audit.selectors import sealed_up_to
 from apps.audit.services import hint
 from apps.core.bus import bus
 
 
 class Follower:
     def __init__(self) -> None:
-        self._position: int = ChainHead.objects.values_list("position", flat=True).first() or 0
+        self._position: int = sealed_up_to()
 
     def catch_up(self) -> None:
         # Positions have no gaps and commit in order; ids promise neither.

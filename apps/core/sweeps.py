@@ -10,9 +10,8 @@ from typing import Any
 from django.db import InterfaceError, OperationalError, close_old_connections
 from django.db.models import QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import draining, outages
+from apps.core import broker, draining, outages
 
 logger = logging.getLogger(__name__)
 
@@ -39,10 +38,7 @@ def register_task(task: Any, *, every: float) -> None:
     """Queue a Celery task now and then. A message that is lost is sent again next time."""
 
     def enqueue() -> None:
-        try:
-            task.delay()
-        except BrokerError as error:
-            logger.warning("%s could not be queued: %s", task.name, error)
+        broker.queue(task)
 
     register(enqueue, every=every)
 

@@ -3,8 +3,11 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime, timedelta
 
+from django.conf import settings
 from django.db import connection
+from django.utils import timezone
 
 from apps.core import draining, sweeps
 
@@ -48,3 +51,7 @@ def beating(
     finally:
         over.set()
         thread.join()
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.WISHUB_LEASE_SECONDS)

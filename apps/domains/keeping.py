@@ -10,7 +10,8 @@ from uuid import UUID
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from apps.audit.models import ChainHead, Event
+from apps.audit.models import Event
+from apps.audit.selectors import sealed_up_to
 from apps.core import db
 from apps.domains import selectors
 from apps.domains.models import Bookmark, Domain, KeptRun
@@ -28,13 +29,13 @@ def packs_of(event: Event) -> list[str]:
 
 def follow(pack: Installed) -> None:
     """The pack is being turned on or changed. A new period also holds for its earlier runs."""
-    db.locked(Bookmark.objects.all()).get_or_create(pk=1, defaults={"position": _head()})
+    db.locked(Bookmark.objects.all()).get_or_create(pk=1, defaults={"position": sealed_up_to()})
     if days := pack.retention_days:
         KeptRun.objects.filter(pack=pack.name).update(erase_at=F("seen_at") + timedelta(days=days))
 
 
 def catch_up() -> None:
-    while (reached := Bookmark.objects.first()) and reached.position < _head():
+    while (reached := Bookmark.objects.first()) and reached.position < sealed_up_to():
         _read_on()
 
 
@@ -46,14 +47,10 @@ def due() -> QuerySet[KeptRun]:
     return KeptRun.objects.filter(erase_at__lte=timezone.now()).order_by("erase_at")
 
 
-def _head() -> int:
-    return ChainHead.objects.values_list("position", flat=True).first() or 0
-
-
 @db.atomic()
 def _read_on() -> None:
     bookmark = db.locked(Bookmark.objects.all()).get()
-    end = max(bookmark.position, min(bookmark.position + _BATCH, _head()))
+    end = max(bookmark.position, min(bookmark.position + _BATCH, sealed_up_to()))
     events = Event.objects.filter(NAMES_PACKS, position__gt=bookmark.position, position__lte=end)
     last = {
         (event.run_id, pack): event.created_at

@@ -1,17 +1,13 @@
 """Hands due evolutions to Celery. A message that is lost is sent again."""
 
-import logging
 from uuid import UUID
 
 from cachetools import TTLCache
 from celery import shared_task
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import threads
+from apps.core import broker, threads
 from apps.evolution.models import Evolution, Status
 from apps.evolution.services import work
-
-logger = logging.getLogger(__name__)
 
 _AT_ONCE = 4
 _sent: TTLCache[UUID, bool] = TTLCache(1000, 5)
@@ -29,8 +25,4 @@ def send_due() -> None:
     for evolution_id in due[: max(0, _AT_ONCE - at_work.count())]:
         if evolution_id not in _sent:
             _sent[evolution_id] = True
-            try:
-                advance.delay(str(evolution_id))
-            except BrokerError as error:
-                logger.warning("An evolution goes on without the broker: %s", error)
-                advance(str(evolution_id))
+            broker.queue_or_call(advance, str(evolution_id))

@@ -1,17 +1,13 @@
 """Hands waiting generations to Celery. A message that is lost is sent again."""
 
-import logging
 from uuid import UUID
 
 from cachetools import TTLCache
 from celery import shared_task
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import threads
+from apps.core import broker, threads
 from apps.generation import work
 from apps.generation.models import Generation, Status
-
-logger = logging.getLogger(__name__)
 
 _AT_ONCE = 4
 _sent: TTLCache[UUID, bool] = TTLCache(1000, 5)
@@ -31,8 +27,4 @@ def send_due() -> None:
     for generation_id in due[: max(0, room)]:
         if generation_id not in _sent:
             _sent[generation_id] = True
-            try:
-                draft.delay(str(generation_id))
-            except BrokerError as error:
-                logger.warning("A generation goes on without the broker: %s", error)
-                draft(str(generation_id))
+            broker.queue_or_call(draft, str(generation_id))

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -74,7 +73,7 @@ def _take(generation_id: UUID) -> Generation | None:
     if generation is None or generation.status != Status.PENDING:
         return None
     model = settings.WISHUB_LLM_MODEL[:150]
-    db.change(generation, status=Status.RUNNING, held_until=_lease_end(), model=model)
+    db.change(generation, status=Status.RUNNING, held_until=threads.lease_end(), model=model)
     services.record(generation, "started", SYSTEM, model=model)
     return generation
 
@@ -82,7 +81,7 @@ def _take(generation_id: UUID) -> Generation | None:
 @db.atomic()
 def _renew(generation_id: UUID) -> None:
     running = Generation.objects.filter(pk=generation_id, status=Status.RUNNING)
-    running.update(held_until=_lease_end())
+    running.update(held_until=threads.lease_end())
 
 
 def _hand_back(generation_id: UUID) -> None:
@@ -90,10 +89,6 @@ def _hand_back(generation_id: UUID) -> None:
         if running:
             status = Status.RUNNING if running.version_id else Status.PENDING
             db.change(running, status=status, held_until=None)
-
-
-def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.WISHUB_LEASE_SECONDS)
 
 
 @contextmanager

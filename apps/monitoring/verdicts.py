@@ -5,7 +5,8 @@ That costs the gate nothing, takes in the workers' verdicts, and leaves out what
 
 from collections import Counter
 
-from apps.audit.models import ChainHead, Event
+from apps.audit.models import Event
+from apps.audit.selectors import sealed_up_to
 from apps.core import db
 from apps.monitoring.models import Tally
 from apps.policy.verdict import Outcome
@@ -15,7 +16,7 @@ _BATCH = 20_000
 
 
 def count_new() -> None:
-    head = ChainHead.objects.values_list("position", flat=True).first() or 0
+    head = sealed_up_to()
     seen = Tally.objects.first()
     # An old hub's history would show as a burst, so counting starts near the end.
     start = seen.position if seen else max(0, head - _BATCH)

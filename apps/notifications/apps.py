@@ -11,4 +11,4 @@ class NotificationsConfig(AppConfig):
         from apps.notifications import outbox, tasks
 
         hooks.needs_answer.append(outbox.announce)
-        sweeps.register(tasks.Dispatcher(), every=1)
+        sweeps.register(tasks.send_due, every=1)

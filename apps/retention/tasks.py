@@ -1,16 +1,12 @@
 """Erasing runs on Celery's threads, so that a large run holds up no deadline."""
 
-import logging
 import time
 
 from celery import shared_task
 from django.core.cache import cache
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import sweeps
+from apps.core import broker, sweeps
 from apps.retention import history, pruning, services
-
-logger = logging.getLogger(__name__)
 
 EVERY_SECONDS = 3
 _BUSY = "retention:busy"
@@ -18,10 +14,7 @@ _BUSY = "retention:busy"
 
 def send_due() -> None:
     if services.under_way().exists() or pruning.is_due():
-        try:
-            erase_due.delay()
-        except BrokerError as error:
-            logger.warning("Erasing could not be queued: %s", error)
+        broker.queue(erase_due)
 
 
 @shared_task(name="retention.erase_due")

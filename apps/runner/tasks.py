@@ -4,7 +4,6 @@ Each Celery task moves to a thread of its own at once. A model can take minutes,
 calls would otherwise fill the pool that all the hub's other work shares.
 """
 
-import logging
 import time
 from datetime import timedelta
 from typing import Any
@@ -14,22 +13,18 @@ from cachetools import TTLCache
 from celery import shared_task
 from django.core.cache import cache
 from django.utils import timezone
-from kombu.exceptions import OperationalError as BrokerError
 
 from apps.agents.models import Agent
-from apps.core import threads
+from apps.core import broker, threads
 from apps.inference import chat
 from apps.runner import answering, hosting, loop, servers, turns
 from apps.scheduling import queues
 from apps.scheduling.models import Stage
 from apps.scheduling.services import claims
 
-logger = logging.getLogger(__name__)
-
 _ONLINE = timedelta(seconds=30)
 _SCORED_AT_ONCE = 4
 _RESEND_SECONDS = 5
-_BROKER_REST_SECONDS = 60
 
 
 @shared_task(name="runner.work_on")
@@ -53,7 +48,7 @@ class Dispatcher:
     def __init__(self) -> None:
         self._sent: TTLCache[Any, bool] = TTLCache(10_000, _RESEND_SECONDS)
         self._has_announced = False
-        self._claims_again_at = self._broker_rests_until = 0.0
+        self._claims_again_at = 0.0
 
     def __call__(self) -> None:
         if not chat.is_set():
@@ -78,15 +73,7 @@ class Dispatcher:
         if (key := (task.name, subject, version)) in self._sent:
             return
         self._sent[key] = True
-        # Finding the broker down takes seconds, during which no deadline is swept.
-        if time.monotonic() >= self._broker_rests_until:
-            try:
-                task.delay(subject)
-                return
-            except BrokerError as error:
-                logger.warning("The hosted agent goes without the broker for now: %s", error)
-                self._broker_rests_until = time.monotonic() + _BROKER_REST_SECONDS
-        task(subject)
+        broker.queue_or_call(task, subject)
 
 
 def _has_work(agent: Agent) -> bool:

@@ -7,9 +7,8 @@ from typing import Any
 
 from celery import shared_task
 from django.core.cache import cache
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import threads
+from apps.core import broker, threads
 from apps.inference import embeddings
 from apps.inference.errors import ModelError
 from apps.search import selectors
@@ -56,15 +55,9 @@ def embed_waiting() -> None:
 
 
 def _queue(task: Any) -> None:
-    def send() -> None:
-        try:
-            task.delay()
-        except BrokerError:
-            task()
-
     # Finding the broker down takes seconds.
     if not _is_running(task.name):
-        _aside(f"{task.name}.queue", send)
+        _aside(f"{task.name}.queue", lambda: broker.queue_or_call(task))
 
 
 def _aside(name: str, job: Callable[[], object]) -> None:

@@ -1,18 +1,14 @@
 """A sync may take minutes, so each gets a thread beside Celery's pool."""
 
-import logging
 from functools import partial
 from uuid import UUID
 
 from celery import shared_task
 from django.utils import timezone
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import threads
+from apps.core import broker, threads
 from apps.sync import calling, held
 from apps.sync.models import Peer
-
-logger = logging.getLogger(__name__)
 
 EVERY_SECONDS = 15
 
@@ -30,10 +26,7 @@ def send_due() -> None:
 
 
 def send(sync_id: UUID) -> None:
-    try:
-        begin.delay(str(sync_id))
-    except BrokerError as error:
-        logger.warning("A sync could not be queued: %s", error)
+    broker.queue(begin, str(sync_id))
 
 
 @shared_task(name="sync.begin")

@@ -1,20 +1,16 @@
 """Hands waiting reviews to Celery. A message that is lost is sent again."""
 
-import logging
 import threading
 from uuid import UUID
 
 from cachetools import TTLCache
 from celery import shared_task
 from django.db.models import QuerySet
-from kombu.exceptions import OperationalError as BrokerError
 
-from apps.core import draining, threads
+from apps.core import broker, draining, threads
 from apps.verification import work
 from apps.verification.models import Review, Status
 from apps.wisunits.models import ReviewLevel
-
-logger = logging.getLogger(__name__)
 
 _AT_ONCE = 2
 # Apart, so that slow models do not hold up the checks.
@@ -44,11 +40,7 @@ def send_due() -> None:
         for review_id in _waiting(level)[:_AT_ONCE]:
             if review_id not in _sent:
                 _sent[review_id] = True
-                try:
-                    review.delay(level)
-                except BrokerError as error:
-                    logger.warning("A review goes on without the broker: %s", error)
-                    review(level)
+                broker.queue_or_call(review, level)
 
 
 def _waiting(level: str) -> "QuerySet[Review, UUID]":

@@ -2,7 +2,6 @@
 
 import logging
 import time
-from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
@@ -74,24 +73,22 @@ def _take(review_id: UUID) -> Review | None:
     review = course.locked(review_id)
     if review.status != Status.PENDING:
         return None
-    db.change(review, status=Status.IN_PROGRESS, held_until=_lease_end(), tries=review.tries + 1)
+    db.change(
+        review, status=Status.IN_PROGRESS, held_until=threads.lease_end(), tries=review.tries + 1
+    )
     return review
 
 
 @db.atomic()
 def _renew(review: Review) -> None:
     held = Review.objects.filter(pk=review.pk, tries=review.tries, held_until__isnull=False)
-    held.update(held_until=_lease_end())
+    held.update(held_until=threads.lease_end())
 
 
 @db.atomic()
 def _hand_back(review: Review) -> None:
     held = Review.objects.filter(pk=review.pk, tries=review.tries, held_until__isnull=False)
     held.update(status=Status.PENDING, held_until=None, tries=review.tries - 1)
-
-
-def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.WISHUB_LEASE_SECONDS)
 
 
 def _work(taken: Review, deadline: float | None) -> None:

@@ -80,12 +80,11 @@ def test_a_dead_mail_server_delays_no_decision_and_loses_no_message(
 @pytest.mark.django_db(transaction=True)
 def test_messages_go_while_the_broker_is_down(outbox, mailbox, ask):
     outbox.add("email")
-    sweep = tasks.Dispatcher()
-    with mock.patch.object(tasks.send_due, "delay", side_effect=OperationalError) as delay:
+    with mock.patch.object(tasks.deliver, "delay", side_effect=OperationalError):
         for priority in "low", "high":
             ask(priority=priority)
-            sweep()
+            tasks.send_due()
             for thread in threading.enumerate():
                 if thread.name.startswith("wishub-channel-"):
                     thread.join()
-    assert (len(mailbox.mails), delay.call_count) == (2, 1)
+    assert len(mailbox.mails) == 2

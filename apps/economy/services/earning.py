@@ -10,7 +10,8 @@ from contextlib import suppress
 from django.conf import settings
 from django.db.models import Q
 
-from apps.audit.models import ChainHead, Event
+from apps.audit.models import Event
+from apps.audit.selectors import sealed_up_to
 from apps.configuration import in_force
 from apps.core import db
 from apps.core.access import SYSTEM
@@ -32,12 +33,12 @@ _SWITCHED = Q(kind__in=["setting.changed", "setting.reset"], subject_id=switch.S
 
 
 def is_due() -> bool:
-    return switch.is_on() and (start := _bookmark()) is not None and start < _head()
+    return switch.is_on() and (start := _bookmark()) is not None and start < sealed_up_to()
 
 
 def step() -> bool:
     """Pay for the next stretch of the log. True if it stopped short of the end."""
-    if not switch.is_on() or (start := _bookmark()) is None or start >= (head := _head()):
+    if not switch.is_on() or (start := _bookmark()) is None or start >= (head := sealed_up_to()):
         return False
     end = min(head, start + _REACH)
     ahead = Event.objects.filter(position__gt=start, position__lte=end).order_by("position")
@@ -51,10 +52,6 @@ def step() -> bool:
     return _advance(reached) and reached != head
 
 
-def _head() -> int:
-    return ChainHead.objects.values_list("position", flat=True).first() or 0
-
-
 def _bookmark() -> int | None:
     """The first one is where an admin first turned credits on, or else now."""
     if bookmark := Bookmark.objects.first():
@@ -64,7 +61,7 @@ def _bookmark() -> int | None:
         # It is not sealed yet, so nothing after it is.
         return None
     with db.atomic():
-        start = {"position": first.position if first else _head()}
+        start = {"position": first.position if first else sealed_up_to()}
         return Bookmark.objects.get_or_create(pk=1, defaults=start)[0].position
 
 
@@ -72,7 +69,7 @@ def _end_of_pause(turned_off: Event) -> int | None:
     """Where to go on. What happened while credits were off earns nothing."""
     # This process may not have heard yet that they are off.
     in_force.refresh()
-    is_on, head = switch.is_on(), _head()
+    is_on, head = switch.is_on(), sealed_up_to()
     later = Event.objects.filter(_SWITCHED, pk__gt=turned_off.pk).order_by("id")
     if turned_on := next((event for event in later if event.data["new"]), None):
         return turned_on.position

@@ -3,7 +3,6 @@
 import logging
 import time
 from contextlib import suppress
-from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
@@ -88,16 +87,14 @@ def _with_work() -> QuerySet[Evolution]:
 def _take(evolution_id: UUID) -> bool:
     # The condition on this row's own column is what a rival's update is checked against.
     free = _open().filter(pk=evolution_id, held_until=None)
-    return due().filter(pk=evolution_id).exists() and bool(free.update(held_until=_lease_end()))
+    return due().filter(pk=evolution_id).exists() and bool(
+        free.update(held_until=threads.lease_end())
+    )
 
 
 @db.atomic()
 def _renew(evolution_id: UUID) -> None:
-    _open().filter(pk=evolution_id).update(held_until=_lease_end())
-
-
-def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.WISHUB_LEASE_SECONDS)
+    _open().filter(pk=evolution_id).update(held_until=threads.lease_end())
 
 
 def _work(evolution_id: UUID, deadline: float | None) -> None:

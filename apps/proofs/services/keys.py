@@ -1,22 +1,18 @@
 """The hub's own key. Finding its primes takes many seconds, so a worker does it."""
 
-import logging
 from datetime import timedelta
 
 from celery import current_app
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError as BrokerError
 
 from apps.audit import services as audit
-from apps.core import crypto, db
+from apps.core import broker, crypto, db
 from apps.core.access import SYSTEM, Caller, Role
 from apps.proofs import library, scheme
 from apps.proofs.errors import Unsupported
 from apps.proofs.models import Issuer
-
-logger = logging.getLogger(__name__)
 
 TASK = "proofs.generate_key"
 
@@ -50,10 +46,7 @@ def delete(*, actor: Caller) -> None:
 
 def send_due() -> None:
     if _due().exists():
-        try:
-            current_app.tasks[TASK].delay()
-        except BrokerError as error:
-            logger.warning("Generating the issuer key could not be queued: %s", error)
+        broker.queue(current_app.tasks[TASK])
 
 
 def generate() -> None:

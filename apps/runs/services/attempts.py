@@ -4,12 +4,11 @@ import secrets
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.conf import settings
 from django.utils import timezone
 
 from apps.approvals.models import Approval
 from apps.audit.models import Event
-from apps.core import db, rows
+from apps.core import db, rows, threads
 from apps.core.access import SYSTEM, Caller
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Message, Run, RunStatus
 from apps.runs.services import gate, lifecycle, repeats, rollback, stream
@@ -65,13 +64,13 @@ def reopen(run: Run, person: Caller) -> None:
 
 
 def renew(run: Run, *, parked: bool = False) -> None:
-    db.change(run, lease_until=None if parked else _lease_end())
+    db.change(run, lease_until=None if parked else threads.lease_end())
 
 
 def forgive_outage() -> None:
     """For a server that starts: while none was there, no agent could send a heartbeat."""
     with db.atomic():
-        Run.objects.filter(lease_until__lte=timezone.now()).update(lease_until=_lease_end())
+        Run.objects.filter(lease_until__lte=timezone.now()).update(lease_until=threads.lease_end())
 
 
 def waited_for_people(run: Run, since: datetime) -> timedelta:
@@ -107,8 +106,4 @@ def _is_safe_to_repeat(action: Action) -> bool:
 
 
 def _new_lease() -> dict[str, Any]:
-    return {"lease": secrets.token_hex(16), "lease_until": _lease_end()}
-
-
-def _lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.WISHUB_LEASE_SECONDS)
+    return {"lease": secrets.token_hex(16), "lease_until": threads.lease_end()}
