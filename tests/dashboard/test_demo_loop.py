@@ -80,3 +80,10 @@ def test_the_loop(make_hub, page):
     page.get_by_role("link", name="Home", exact=True).click()
     page.locator("#went-wrong").get_by_text("demo-clerk").click()
     expect(page.locator("#trust .notice")).to_contain_text("demo rated a run 1 out of 5.")
+
+    # The scenes that are no part of the tour.
+    page.get_by_role("link", name="Home", exact=True).click()
+    page.get_by_text("More to try in the demo").click()
+    press("A sloppy run")
+    page.mouse.move(0, 0)
+    expect(page.locator("#needs-you")).to_contain_text("demo-archivist")

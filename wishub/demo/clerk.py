@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from wishub.client import GiveUp, Hub, HubError, Task
+from wishub.client import GiveUp, Hub, HubError, Refused, Task
 from wishub.demo import working
 
 TYPE = "clerk"
@@ -122,7 +122,10 @@ class Clerk:
         )
         task.reasoning(why)
         task.step(PLAN[2], progress=2 / 3)
-        return task.bind(self._book, rationale=why, estimated_cost=amount)(number, amount)
+        try:
+            return task.bind(self._book, rationale=why, estimated_cost=amount)(number, amount)
+        except Refused as error:
+            raise GiveUp(f"I booked no refund. {error}") from None
 
     def quote(self) -> None:
         """Use the skill in one run after another, for as long as a version of it rolls out."""
