@@ -23,8 +23,6 @@ TURNS = ["coder"] * 16 + ["analyst"] * 3 + ["mailer"]
 TOOLS = {
     "read_file": {"readOnlyHint": True, "openWorldHint": False},
     "delete_file": {"openWorldHint": False},
-    # Not called until the present, so that a request about it has no earlier decision to show.
-    "write_file": {"openWorldHint": False},
 }
 
 
@@ -64,8 +62,11 @@ class Team:
         """Open runs, each with a request."""
         for number in range(WAITING):
             run = self._as("coder", "/runs", title="Wait")["run_id"]
-            tool = "write_file" if number == WAITING - 1 else "delete_file"
-            self._call("coder", run, tool, "/work/old.txt", timeout_seconds=86400)
+            # The last one's page looks for earlier decisions on a tool that always ran alone.
+            is_last = number == WAITING - 1
+            call = ("read_file", "~/.ssh/id_ed25519") if is_last else ("delete_file", "/work/a")
+            action = self._call("coder", run, *call, timeout_seconds=86400)
+            assert action["status"] == "pending", action
 
     def _ask(self, agent: str, run: str, decision: str, **lease: str) -> None:
         action = self._call(agent, run, "delete_file", "/work/old.txt", key="ask", **lease)
@@ -112,6 +113,8 @@ def addresses(hub: Hub) -> Iterator[tuple[str, str]]:
     runs += ["agent_id=coder&status=running", "agent_id=retired&status=failed"]
     events = ["kind=action.proposed", "kind=action", "kind=agent", "actor=admin", "actor=nobody"]
     events += ["agent_id=coder", "agent_id=retired", "agent_id=coder&kind=agent", f"run_id={run}"]
+    events += ["agent_id=retired&kind=action", "actor=admin&kind=action"]
+    events += [f"run_id={run}&kind=action.proposed", f"agent_id=coder&until={month_ago}"]
     events += [f"since={week_ago}", f"until={month_ago}", f"since={month_ago}&until={week_ago}"]
     requests = ["status=pending", "status=approved", "status=expired", "agent_id=coder"]
     requests += ["agent_id=retired", "kind=question"]

@@ -5,11 +5,12 @@ from django.urls import path
 
 from apps.approvals import decisions, selectors
 from apps.approvals import serializers as shapes
+from apps.approvals.models import Status
 from apps.core import db
 from apps.core.access import Caller, Role
 from apps.core.api import View, route
 from apps.core.errors import HubError
-from apps.core.serializers import page_of, paginate
+from apps.core.serializers import history_of, paginate, paginate_history
 
 
 class ApprovalsView(View):
@@ -17,12 +18,15 @@ class ApprovalsView(View):
         "approvals.list",
         who=Role.VIEWER,
         query=shapes.ApprovalQuery,
-        returns=page_of(shapes.ApprovalOutput),
+        returns=history_of(shapes.ApprovalOutput),
     )
     def get(self, caller: Caller, limit: int, offset: int, **filters: Any) -> Any:
         """Approvals, newest first."""
-        rows = selectors.approvals(caller, **filters)
-        return paginate(rows, shapes.present_approvals, limit=limit, offset=offset)
+        rows, show = selectors.listed(caller, **filters), shapes.present_approvals
+        if filters.get("status") == Status.PENDING:
+            # Open requests do not pile up, and their number is worth knowing.
+            return paginate(rows, show, limit=limit, offset=offset) | {"total_capped": False}
+        return paginate_history(rows, show, limit=limit, offset=offset)
 
 
 class ApprovalView(View):

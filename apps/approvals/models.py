@@ -30,6 +30,10 @@ class Audience(models.TextChoices):
     APPROVER = "approver", _("Full approval")
 
 
+DECIDED = ~models.Q(status="pending")
+UNUSUAL = ~models.Q(kind="action")
+
+
 class Approval(models.Model):
     """A question put to people. The handler of its kind knows what it is about."""
 
@@ -40,7 +44,7 @@ class Approval(models.Model):
     agent = models.ForeignKey(
         Agent, models.PROTECT, null=True, blank=True, related_name="approvals", db_index=False
     )
-    run_id = models.UUIDField(null=True, blank=True, db_index=True)
+    run_id = models.UUIDField(null=True, blank=True)
     title = models.CharField(max_length=300)
     summary = models.CharField(max_length=200, blank=True)
     # Kept for a handler whose subject does not itself remember what was asked.
@@ -74,7 +78,13 @@ class Approval(models.Model):
         ordering = ["-created_at"]
         indexes = [
             models.Index(fields=["status", "deadline"], name="approval_due"),
-            models.Index(fields=["agent", "status"], name="approval_agent"),
+            models.Index(fields=["run_id", "status"], name="approval_run"),
+            models.Index(fields=["agent", "status", "created_at"], name="approval_agent"),
+            models.Index(fields=["agent", "created_at"], name="approval_agent_time"),
+            models.Index(
+                fields=["status", "created_at"], condition=DECIDED, name="approval_decided"
+            ),
+            models.Index(fields=["kind", "created_at"], condition=UNUSUAL, name="approval_kind"),
         ]
         constraints = [
             models.UniqueConstraint(

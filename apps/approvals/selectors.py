@@ -5,13 +5,21 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from apps.approvals import handlers
-from apps.approvals.models import Approval, Status
+from apps.approvals.models import DECIDED, UNUSUAL, Approval, Status
 from apps.core.access import Caller, Role
 
 
 def approvals(reader: Caller, **filters: Any) -> QuerySet[Approval]:
     reader.require(Role.VIEWER)
     return Approval.objects.filter(**filters)
+
+
+def listed(reader: Caller, **filters: Any) -> QuerySet[Approval]:
+    """Newest first. SQLite takes a partial index only where a query repeats its condition."""
+    rows = approvals(reader, **filters)
+    if filters.get("status", Status.PENDING) != Status.PENDING:
+        rows = rows.filter(DECIDED)
+    return rows.filter(UNUSUAL) if filters.get("kind", "action") != "action" else rows
 
 
 def pending(**filters: Any) -> QuerySet[Approval]:

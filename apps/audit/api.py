@@ -4,17 +4,18 @@ from django.urls import path
 
 from apps.audit import chain, export, selectors
 from apps.audit.serializers import EventOutput, EventQuery, ExportQuery, VerificationOutput
+from apps.core import counting
 from apps.core.access import Caller, Role
 from apps.core.api import View, route
-from apps.core.serializers import page_of, present, present_page
+from apps.core.serializers import history_of, present, present_history
 
 
 class EventsView(View):
-    @route("audit.list", who=Role.VIEWER, query=EventQuery, returns=page_of(EventOutput))
+    @route("audit.list", who=Role.VIEWER, query=EventQuery, returns=history_of(EventOutput))
     def get(self, caller: Caller, limit: int, offset: int, **filters: Any) -> Any:
         """The audit log, newest first."""
-        events = selectors.events(caller, **filters)
-        return present_page(EventOutput, events, limit=limit, offset=offset)
+        events = selectors.newest(caller, counting.reach(offset), **filters)
+        return present_history(EventOutput, events, limit=limit, offset=offset)
 
 
 class ExportView(View):

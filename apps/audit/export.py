@@ -32,11 +32,14 @@ def download(events: QuerySet[Event], format: str) -> StreamingHttpResponse:
 
 def _entries(events: QuerySet[Event]) -> Iterator[dict[str, Any]]:
     # Whole queries rather than a cursor: each chunk may be fetched by a different thread.
-    newest = events.order_by("-id").values_list("id", flat=True).first() or 0
-    last = 0
-    while batch := list(events.filter(id__gt=last, id__lte=newest).order_by("id")[:500]):
+    newest = Event.objects.order_by("-id").values_list("id", flat=True).first() or 0
+    rest = events = events.filter(id__lte=newest).order_by("created_at", "id")
+    while batch := list(rest[:500]):
         yield from (present(EventOutput, event) for event in batch)
-        last = batch[-1].pk
+        moment, last = batch[-1].created_at, batch[-1].pk
+        # This bound goes before the filter's own, since SQLite seeks to the first.
+        later = Event.objects.filter(created_at__gte=moment)
+        rest = (later & events).exclude(created_at=moment, id__lte=last)
 
 
 def _csv(events: QuerySet[Event]) -> Iterator[str]:

@@ -41,9 +41,9 @@ class Event(models.Model):
         constraints = [models.UniqueConstraint(fields=["run_id", "seq"], name="event_run_seq")]
         indexes = [
             models.Index(fields=["id"], condition=models.Q(position=None), name="event_unsealed"),
-            models.Index(fields=["kind", "id"], name="event_kind"),
-            models.Index(fields=["actor", "id"], name="event_actor"),
-            models.Index(fields=["agent_id", "id"], name="event_agent"),
+            models.Index(fields=["kind", "created_at", "id"], name="event_kind"),
+            models.Index(fields=["actor", "created_at", "id"], name="event_actor"),
+            models.Index(fields=["agent_id", "created_at", "id"], name="event_agent"),
             # A run's events are found by its id. The gate's, being the most, stay out of this one.
             models.Index(
                 fields=["subject_id"],

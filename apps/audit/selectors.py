@@ -65,7 +65,7 @@ def newest(
     if not kind or "." in kind or narrower & filters.keys():
         return events(reader, kind=kind, **filters).exclude(seen)
     # The index has each kind in order but not a family, so its kinds are read one by one.
-    rows = events(reader, **filters).exclude(seen).values("pk")
+    rows: Any = events(reader, **filters).exclude(seen).values("pk")
     ids = [rows.filter(kind=each)[:most] for each in _kinds_in(kind)]
     if len(ids) > 1 and not connection.features.supports_slicing_ordering_in_compound:
         ids = [Event.objects.filter(pk__in=top).values("pk") for top in ids]

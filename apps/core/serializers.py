@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from apps.core import limits, payloads
+from apps.core import counting, limits, payloads
 
 Shape = type[serializers.Serializer[Any]]
 Rows = QuerySet[Any] | list[Any]
@@ -149,7 +149,22 @@ def paginate(
     rows: Rows, show: Callable[[list[Any]], list[Any]], *, limit: int, offset: int
 ) -> dict[str, Any]:
     items = show(list(rows[offset : offset + limit]))
-    total = len(rows) if isinstance(rows, list) else rows.count()
+    return _page(items, offset, len(rows) if isinstance(rows, list) else rows.count())
+
+
+def present_history(shape: Shape, rows: QuerySet[Any], **page: int) -> dict[str, Any]:
+    return paginate_history(rows, lambda found: [present(shape, row) for row in found], **page)
+
+
+def paginate_history(
+    rows: QuerySet[Any], show: Callable[[list[Any]], list[Any]], *, limit: int, offset: int
+) -> dict[str, Any]:
+    """For a list that grows for ever, and so is not counted to its end."""
+    items, total = show(list(rows[offset : offset + limit])), counting.count(rows, offset=offset)
+    return _page(items, offset, total.number) | {"total_capped": total.is_capped}
+
+
+def _page(items: list[Any], offset: int, total: int) -> dict[str, Any]:
     has_more = offset + len(items) < total
     return {
         "total": total,
@@ -173,3 +188,11 @@ def page_of(shape: Shape) -> Shape:
         "next_offset": serializers.IntegerField(allow_null=True),
     }
     return type(shape.__name__.removesuffix("Output") + "Page", (Output,), fields)
+
+
+@cache
+def history_of(shape: Shape) -> Shape:
+    """What `present_history` returns, for the OpenAPI schema."""
+    page = page_of(shape)
+    capped = serializers.BooleanField(help_text="There are more than `total`.")
+    return type(page.__name__, (page,), {"total_capped": capped})

@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.approvals import selectors as approvals
+from apps.core import counting
 from apps.core.access import Caller
 from apps.runs import selectors as runs
 from apps.scheduling import queues, selectors
@@ -24,7 +25,7 @@ _ENDS = ("attempt.failed", "attempt.released", "attempt.in_review", "run.succeed
 class Column:
     name: str
     status: str
-    count: int
+    count: counting.Total
     tasks: Sequence[Task]
 
 
@@ -36,13 +37,14 @@ def columns(reader: Caller, **filters: str) -> list[Column]:
     def column(name: str, *statuses: str) -> Column:
         newest = [task for status in statuses for task in tasks.filter(status=status)[:_SHOWN]]
         newest.sort(key=lambda task: task.finished_at or task.created_at, reverse=True)
-        return Column(name, statuses[0], tasks.filter(status__in=statuses).count(), newest[:_SHOWN])
+        counts = (counting.count(tasks.filter(status=status)) for status in statuses)
+        return Column(name, statuses[0], sum(counts, counting.Total()), newest[:_SHOWN])
 
     queued, now = tasks.filter(status=Status.QUEUED), timezone.now()
     oldest = [t for p in Priority.values for t in queued.filter(priority=p).order_by("id")[:_SHOWN]]
     oldest.sort(key=lambda task: (queues.rank(task, now), task.queued_at))
     return [
-        Column(_("Queued"), Status.QUEUED, queued.count(), oldest[:_SHOWN]),
+        Column(_("Queued"), Status.QUEUED, counting.Total(queued.count()), oldest[:_SHOWN]),
         column(_("In progress"), Status.RUNNING, Status.PENDING),
         column(_("Completed"), Status.COMPLETED),
         column(_("Failed or cancelled"), Status.FAILED, Status.CANCELLED),

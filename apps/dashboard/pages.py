@@ -19,7 +19,7 @@ from rest_framework.exceptions import ValidationError
 from apps.accounts.models import User
 from apps.approvals import eligibility
 from apps.backups import selectors as backups
-from apps.core import limits
+from apps.core import counting, limits
 from apps.core.access import Caller, Role
 from apps.core.errors import HubError
 from apps.core.failures import explain
@@ -99,6 +99,23 @@ def lines(text: str) -> list[str]:
 
 def paged(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     return Paginator(rows, limits.PAGE_SIZE).get_page(request.GET.get("page"))
+
+
+def paged_history(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
+    """For a list that grows for ever, and so is not counted to its end."""
+    try:
+        number = min(max(1, int(request.GET.get("page", 1))), limits.MAX_INTEGER)
+    except ValueError:
+        number = 1
+    return _History(rows, offset=(number - 1) * limits.PAGE_SIZE).get_page(number)
+
+
+class _History(Paginator):  # type: ignore[type-arg]
+    def __init__(self, rows: QuerySet[Any], *, offset: int) -> None:
+        super().__init__(rows, limits.PAGE_SIZE)
+        total = counting.count(rows, offset=offset)
+        self.count = total.number
+        self.pages = counting.Total(self.num_pages, total.is_capped)
 
 
 def _from_htmx(request: HttpRequest) -> bool:

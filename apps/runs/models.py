@@ -17,6 +17,7 @@ from apps.policy import reasons
 from apps.safety import storage
 from apps.trust import scoring
 from apps.trust import selectors as trust
+from apps.trust.models import Standing
 from apps.wisunits.models import Unit, Version
 
 
@@ -58,6 +59,7 @@ OPEN = (RunStatus.RUNNING, RunStatus.PAUSED, RunStatus.TAKEN_OVER)
 # A task's run that is between attempts is in no agent's hands.
 AT_WORK = Q(status__in=OPEN) & (Q(task_id="") | ~Q(lease=""))
 UNCLAIMED = (ActionStatus.PENDING, ActionStatus.APPROVED)
+ASKED = Q(approval__isnull=False)
 # Starts the name of a conversation that is seen through a hook, which cannot call tools itself.
 HOOKED = "hook:"
 
@@ -122,6 +124,9 @@ class Run(models.Model):
     level_cap = models.CharField(max_length=16, choices=Level, blank=True)
     needs_plan = models.BooleanField(default=False)
 
+    # A list sets it, to spare `level` a query for each run.
+    standing: Standing | None = None
+
     class Meta:
         verbose_name = _("run")
         verbose_name_plural = _("runs")
@@ -129,7 +134,8 @@ class Run(models.Model):
         indexes = [
             models.Index(fields=["agent", "created_at"], name="run_agent"),
             models.Index(fields=["status", "changed_at"], name="run_status"),
-            models.Index(fields=["agent", "conversation"], name="run_conversation"),
+            models.Index(fields=["status", "created_at", "agent"], name="run_listed"),
+            models.Index(fields=["agent", "conversation", "created_at"], name="run_conversation"),
             models.Index(
                 fields=["lease_until"], condition=Q(lease_until__isnull=False), name="run_lease"
             ),
@@ -160,7 +166,7 @@ class Run(models.Model):
 
     @property
     def level(self) -> str:
-        standing = trust.standing_of(self.agent_id, self.owner_id, self.task_type)
+        standing = self.standing or trust.standing_of(self.agent_id, self.owner_id, self.task_type)
         return self.capped(standing.in_force(self.agent))
 
     @property
@@ -214,7 +220,9 @@ class Action(models.Model):
     original_arguments = ExactJSONField(null=True, blank=True)
     # The person who had it called by hand.
     called_by = models.CharField(max_length=150, blank=True)
-    undoes = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="undos")
+    undoes = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="undos", db_index=False
+    )
 
     estimated_cost = models.DecimalField(max_digits=16, decimal_places=6, null=True, blank=True)
     confidence = models.FloatField(null=True, blank=True)
@@ -233,7 +241,9 @@ class Action(models.Model):
     level = models.CharField(max_length=16, blank=True)
     risk = ExactJSONField(default=dict)
     verdict = ExactJSONField(default=dict)
-    approval = models.ForeignKey(Approval, models.PROTECT, null=True, blank=True, related_name="+")
+    approval = models.ForeignKey(
+        Approval, models.PROTECT, null=True, blank=True, related_name="+", db_index=False
+    )
     # The outcome that put it before a person who then rejected or edited it.
     contested = models.CharField(max_length=16, blank=True)
 
@@ -263,6 +273,14 @@ class Action(models.Model):
             models.Index(fields=["run", "request_digest", "contested"], name="action_repeat"),
             models.Index(fields=["agent", "tool", "created_at"], name="action_tool"),
             models.Index(fields=["status", "created_at"], name="action_status"),
+            # An action that runs alone is in none of these three.
+            models.Index(
+                fields=["undoes"], condition=Q(undoes__isnull=False), name="action_undoes"
+            ),
+            models.Index(fields=["approval"], condition=ASKED, name="action_approval"),
+            models.Index(
+                fields=["agent", "tool", "created_at"], condition=ASKED, name="action_asked"
+            ),
             models.Index(
                 fields=["agent"],
                 condition=Q(estimated_cost__isnull=False, finished_at=None),

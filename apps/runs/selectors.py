@@ -1,3 +1,4 @@
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -8,8 +9,10 @@ from apps.approvals.models import Approval
 from apps.audit.models import Event
 from apps.core import db
 from apps.core.access import Caller, Role
+from apps.core.planning import unindexed
 from apps.core.rows import Lookup
-from apps.runs.models import Action, Load, Run
+from apps.runs.models import ASKED, Action, Load, Run, RunStatus
+from apps.trust.models import Standing
 from apps.wisunits.models import State, Unit
 
 _RUN = Lookup(Run, "id = %s")
@@ -46,13 +49,34 @@ def _scope(reader: Caller) -> dict[str, str]:
 
 
 def runs(reader: Caller, **filters: Any) -> QuerySet[Run]:
-    return Run.objects.select_related("agent", "owner").filter(**filters).filter(**_scope(reader))
+    state = Q(status=filters.pop("status")) if "status" in filters else Q()
+    rest = Q(**filters) & Q(**_scope(reader))
+    # Most runs succeed, so an agent narrows a list more than that status, and less than any other.
+    if state == Q(status=RunStatus.SUCCEEDED):
+        state = unindexed(state) if reader.is_agent or "agent_id" in filters else state
+    elif state:
+        rest = unindexed(rest)
+    return Run.objects.select_related("agent", "owner").filter(state, rest)
 
 
 def listed(reader: Caller, **filters: Any) -> QuerySet[Run]:
     """For lists. `asking` says that the run waits for a person."""
     asking = Exists(approvals.pending(run_id=OuterRef("pk")))
     return runs(reader, **filters).defer("output").annotate(asking=asking)
+
+
+def with_standings(found: list[Run]) -> list[Run]:
+    """Reads at once what their levels depend on."""
+    standings = Standing.objects.filter(
+        agent__in={run.agent_id for run in found},
+        owner__in={run.owner_id for run in found},
+        task_type__in={run.task_type for run in found},
+    )
+    whose = attrgetter("agent_id", "owner_id", "task_type")
+    known = {whose(standing): standing for standing in standings}
+    for run in found:
+        run.standing = known.get(whose(run)) or Standing()
+    return found
 
 
 def run(reader: Caller, run_id: UUID) -> Run:
@@ -139,7 +163,7 @@ def events(run_id: UUID, *, after: int = 0) -> QuerySet[Event]:
 
 def earlier_decisions(action: Action) -> QuerySet[Action]:
     """What people said to this agent's other calls of the tool, newest first."""
-    same_tool = Action.objects.filter(agent_id=action.agent_id, tool=action.tool)
+    same_tool = Action.objects.filter(ASKED, agent_id=action.agent_id, tool=action.tool)
     answered = same_tool.filter(approval__status__in=["approved", "rejected"])
     return answered.exclude(pk=action.pk).select_related("approval").order_by("-created_at")
 

@@ -24,10 +24,8 @@ def log(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     except ValidationError as mistake:
         error = explain(mistake)
     else:
-        # Paged by id, which stays quick however long the log is.
-        before = filters.pop("before", 0)
-        events = selectors.events(caller, **filters)
-        found = list((events.filter(id__lt=before) if before else events)[: _SHOWN + 1])
+        # Paged from an entry, which stays quick however long the log is.
+        found = list(selectors.newest(caller, _SHOWN + 1, **filters)[: _SHOWN + 1])
     earlier = found[_SHOWN - 1].pk if len(found) > _SHOWN else None
     context = {"events": found[:_SHOWN], "earlier": earlier, "filters": given, "error": error}
     return render(request, caller, "audit/log.html", **context)

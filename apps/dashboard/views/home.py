@@ -1,5 +1,8 @@
 from datetime import timedelta
+from operator import attrgetter
+from typing import Any
 
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import reverse
 from django.utils import timezone
@@ -9,6 +12,7 @@ from apps.agents import selectors as agents
 from apps.approvals import eligibility
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Status
+from apps.core import counting
 from apps.core.access import Caller, Role
 from apps.core.errors import NotFound
 from apps.dashboard import cards, demo
@@ -27,15 +31,17 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     day_ago = timezone.now() - timedelta(days=1)
     running = runs.listed(caller, status__in=OPEN)
     unknown = runs.brief(runs.actions(caller, status=ActionStatus.UNKNOWN)).reverse()
-    failures = [ActionStatus.FAILED, ActionStatus.DENIED]
-    failed = runs.brief(runs.actions(caller, status__in=failures, created_at__gt=day_ago)).reverse()
+    recent = runs.brief(runs.actions(caller, created_at__gt=day_ago)).reverse()
+    failed = [recent.filter(status=status) for status in (ActionStatus.FAILED, ActionStatus.DENIED)]
     ended = runs.listed(caller, changed_at__gt=day_ago).order_by("-changed_at")
     broken = ended.filter(status=RunStatus.FAILED)
     expired = approvals.approvals(caller, status=Status.EXPIRED, deadline__gt=day_ago)
     demotions = LevelChange.objects.filter(created_at__gt=day_ago).exclude(
         cause__in=["promoted", "set"]
     )
-    finished = list(ended.filter(status__in=[RunStatus.SUCCEEDED, RunStatus.STOPPED])[:_FINISHED])
+    wrong = (unknown, *failed, broken, expired, demotions)
+    over = [ended.filter(status=status) for status in (RunStatus.SUCCEEDED, RunStatus.STOPPED)]
+    finished = _newest(over, "changed_at", _FINISHED)
     outcomes = Outcome.objects.defer("calls").in_bulk([run.pk for run in finished])
     return render(
         request,
@@ -47,10 +53,10 @@ def home(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         running=running[:_SHOWN],
         running_count=running.count(),
         unknown=unknown[:_SHOWN],
-        failed_actions=failed[:_SHOWN],
+        failed_actions=_newest(failed, "created_at", _SHOWN),
         failed_runs=broken[:_SHOWN],
         expired=expired[:_SHOWN],
-        wrong_count=sum(rows.count() for rows in (unknown, failed, broken, expired, demotions)),
+        wrong_count=sum(map(counting.count, wrong), counting.Total()),
         demotions=demotions.select_related("standing")[:_SHOWN],
         finished=[(run, outcomes.get(run.pk)) for run in finished],
     )
@@ -62,3 +68,9 @@ def start_demo(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         raise NotFound(_("This hub is not a demo."))
     to = demo.current.start(request.POST.get("scene", "tidy"), caller)
     return done(request, to, _("The demo agent is starting.") if to == reverse("home") else "")
+
+
+def _newest(lists: list[QuerySet[Any]], by: str, count: int) -> list[Any]:
+    """An index has each status in order. One query for several would sort the whole day's rows."""
+    found = [row for rows in lists for row in rows[:count]]
+    return sorted(found, key=attrgetter(by), reverse=True)[:count]

@@ -16,7 +16,7 @@ from apps.core.access import Caller
 from apps.core.errors import HubError
 from apps.core.serializers import Input, parse
 from apps.dashboard import arguments, cards
-from apps.dashboard.pages import done, filled, lines, page, paged, render, stay
+from apps.dashboard.pages import done, filled, lines, page, paged_history, render, stay
 
 _LISTED = 100
 
@@ -53,7 +53,7 @@ def inbox(
 @page()
 def decided(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     rows = selectors.approvals(caller).exclude(status=Status.PENDING)
-    return render(request, caller, "inbox/decided.html", rows=paged(request, rows))
+    return render(request, caller, "inbox/decided.html", rows=paged_history(request, rows))
 
 
 @page(methods="POST")

@@ -8,7 +8,7 @@ from apps.approvals import selectors as approvals
 from apps.core.access import Caller, Role
 from apps.core.serializers import Count, Input, parse
 from apps.dashboard import arguments, cards, evolving, method, timeline
-from apps.dashboard.pages import done, filled, page, paged, render, stay
+from apps.dashboard.pages import done, filled, page, paged_history, render, stay
 from apps.runs import selectors
 from apps.runs.api import inputs
 from apps.runs.api.policy import ThrowInput
@@ -34,7 +34,7 @@ def runs(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         request,
         caller,
         "runs/runs.html",
-        rows=paged(request, rows),
+        rows=paged_history(request, rows),
         filters=filters,
         statuses=RunStatus.choices,
         agent_ids=agents.agents(caller).values_list("pk", flat=True),

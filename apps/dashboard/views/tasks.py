@@ -14,7 +14,7 @@ from apps.core.access import Caller, Role
 from apps.core.errors import Invalid
 from apps.core.serializers import parse
 from apps.dashboard import arguments, board, method
-from apps.dashboard.pages import done, filled, page, paged, render, stay
+from apps.dashboard.pages import done, filled, page, paged, paged_history, render, stay
 from apps.inference import chat
 from apps.scheduling import queues, scoring, selectors
 from apps.scheduling.models import Priority, Status
@@ -27,7 +27,8 @@ def tasks(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     filters = filled(request.GET, "agent_type", "status")
     context: dict[str, Any] = {"filters": filters, "statuses": Status.choices}
     if "status" in filters:
-        context["rows"] = paged(request, selectors.brief(selectors.tasks(caller, **filters)))
+        rows = selectors.brief(selectors.tasks(caller, **filters))
+        context["rows"] = paged_history(request, rows)
     else:
         context["columns"] = board.columns(caller, **filters)
     return render(request, caller, "tasks/board.html", types=AgentType.objects.all(), **context)

@@ -3,22 +3,34 @@ from uuid import UUID
 
 from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
-from apps.core.serializers import WaitQuery, page_of, present, present_page
+from apps.core.serializers import (
+    WaitQuery,
+    history_of,
+    page_of,
+    paginate_history,
+    present,
+    present_page,
+)
 from apps.runs import replies, selectors
 from apps.runs import serializers as shapes
 from apps.runs.api import inputs
+from apps.runs.models import Run
 from apps.runs.services import control, evidence, lifecycle, messages, plans, questions, rollback
 from apps.trust.serializers import ReviewInput, ReviewOutput
 
 READERS = (Role.VIEWER, AGENT)
 
 
+def _present_runs(runs: list[Run]) -> list[dict[str, Any]]:
+    return [present(shapes.RunOutput, run) for run in selectors.with_standings(runs)]
+
+
 class RunsView(View):
-    @route("runs.list", who=READERS, query=inputs.RunQuery, returns=page_of(shapes.RunOutput))
+    @route("runs.list", who=READERS, query=inputs.RunQuery, returns=history_of(shapes.RunOutput))
     def get(self, caller: Caller, limit: int, offset: int, **filters: Any) -> Any:
         """Runs, newest first."""
         runs = selectors.runs(caller, **filters)
-        return present_page(shapes.RunOutput, runs, limit=limit, offset=offset)
+        return paginate_history(runs, _present_runs, limit=limit, offset=offset)
 
     @route("runs.start", who=AGENT, body=inputs.RunInput, returns=shapes.RunReply, status=201)
     def post(self, caller: Caller, **run: Any) -> Any:

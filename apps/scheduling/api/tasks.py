@@ -13,7 +13,14 @@ from apps.core.access import AGENT, Caller, Role
 from apps.core.api import View, route
 from apps.core.errors import HubError, Invalid, NotFound
 from apps.core.failures import error_response
-from apps.core.serializers import WaitQuery, page_of, paginate, present, present_page
+from apps.core.serializers import (
+    WaitQuery,
+    history_of,
+    page_of,
+    paginate,
+    present,
+    present_history,
+)
 from apps.core.waiting import Answer, Hold
 from apps.scheduling import replies, selectors
 from apps.scheduling import serializers as shapes
@@ -25,11 +32,11 @@ READERS = (Role.VIEWER, AGENT)
 
 
 class TasksView(View):
-    @route("tasks.list", who=READERS, query=shapes.TaskQuery, returns=page_of(shapes.TaskBrief))
+    @route("tasks.list", who=READERS, query=shapes.TaskQuery, returns=history_of(shapes.TaskBrief))
     def get(self, caller: Caller, limit: int, offset: int, **filters: Any) -> Any:
         """Tasks, newest first."""
         tasks = selectors.brief(selectors.tasks(caller, **filters))
-        return present_page(shapes.TaskBrief, tasks, limit=limit, offset=offset)
+        return present_history(shapes.TaskBrief, tasks, limit=limit, offset=offset)
 
     @route(
         "tasks.submit",
