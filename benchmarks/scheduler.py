@@ -139,7 +139,7 @@ def throughput(hub: Hub, count: int) -> tuple[float, float]:
         while (now := pool())["queued"] or now["running"]:
             pass
         seconds, used = time.perf_counter() - started, sum(server.cpu_times()[:2]) - used
-    assert hub.get("/tasks?agent_type=busy&status=completed")["total"] == count
+    assert hub.get(f"/tasks?agent_type=busy&status=completed&offset={count}")["total"] == count
     return count / seconds, used / count
 
 

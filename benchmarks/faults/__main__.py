@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.faults import disk, planting
-from benchmarks.faults.checker import Checker, count_unfinished
+from benchmarks.faults.checker import Checker, count_unfinished, total
 from benchmarks.faults.clients import Clients
 from benchmarks.faults.cluster import Cluster
 from benchmarks.faults.injecting import Injector, Timing
@@ -81,8 +81,8 @@ def examine(cluster: Cluster, asked: argparse.Namespace) -> dict[str, Any]:
         "faults": faults,
         "receipts": clients.receipts.counts(),
         "effects": len(clients.effects.read_text().split()),
-        "audit_entries": admin.get("/audit")["total"],
-        "attempts_lost": admin.get("/audit?kind=task.attempt_failed")["total"],
+        "audit_entries": total(admin, "/audit?"),
+        "attempts_lost": total(admin, "/audit?kind=task.attempt_failed"),
         "rest_repeats": dict(admin.repeats),
         "problems": problems,
         "planted": {} if problems else planting.plant_all(cluster, clients),

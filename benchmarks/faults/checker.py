@@ -110,4 +110,9 @@ class Checker:
 
 
 def count_unfinished(admin: Rest) -> int:
-    return sum(admin.get(f"/tasks?status={status}&limit=1")["total"] for status in UNFINISHED)
+    return sum(total(admin, f"/tasks?status={status}") for status in UNFINISHED)
+
+
+def total(admin: Rest, query: str) -> int:
+    """A list is counted only a little past its offset."""
+    return int(admin.get(f"{query}&offset={10**9}")["total"])

@@ -61,7 +61,7 @@ def five_runs(agent, monkeypatch):
 
 @pytest.mark.parametrize(
     ("offset", "total", "capped", "more"),
-    [(0, 3, True, True), (1, 4, True, True), (2, 5, False, True), (4, 5, False, False)],
+    [(0, 3, True, True), (1, 4, True, True), (2, 5, False, True), (10**9, 5, False, False)],
 )
 def test_a_list_says_when_it_stopped_counting(admin, five_runs, offset, total, capped, more):
     for path in ("/runs?", "/audit?kind=run&"):
