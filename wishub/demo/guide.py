@@ -90,7 +90,7 @@ class Guide:
         is_mended = is_released or (self._skill is not None and self._skill.trial_id is not None)
         is_tested = is_mended or any(each.case_id for each in self._corrections)
         # An edit leaves the estimate alone, so this is an amount that the skill gave.
-        is_right = self._calls.filter(estimated_cost=clerk.WITH_COUPON.paid).exists()
+        is_right = self._calls.filter(estimated_cost=str(clerk.WITH_COUPON.paid)).exists()
         return [
             Step(_("Decide"), answered.exists(), self._decide),
             Step(_("Give a task"), _outcomes().exists(), self._give_a_task),

@@ -53,7 +53,8 @@ class Player:
     def connect(self, person: Caller, name: str, level: Level, **given: Any) -> None:
         """Do what an operator does on the connect screen."""
         agent_id = self.agent_id
-        fields = {"name": name, "type": "python", "workspaces": [str(self.folder)]} | given
+        fields: dict[str, Any] = {"name": name, "type": "python", "workspaces": [str(self.folder)]}
+        fields |= given
         if Agent.objects.filter(pk=agent_id).exists():
             agents.change(actor=person, agent_id=agent_id, is_active=True, **fields)
             for old in AgentKey.objects.filter(agent=agent_id, revoked_at=None):
