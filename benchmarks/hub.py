@@ -99,7 +99,7 @@ class Hub:
 
 @contextmanager
 def running(*, production: bool, **settings: str) -> Iterator[Hub]:
-    with tempfile.TemporaryDirectory() as folder, _database(production) as postgres:
+    with tempfile.TemporaryDirectory() as folder, database(production=production) as postgres:
         redis = os.environ["WISHUB_TEST_REDIS_URL"] if production else ""
         hub = Hub(Path(folder), postgres, redis, **settings)
         try:
@@ -109,7 +109,28 @@ def running(*, production: bool, **settings: str) -> Iterator[Hub]:
 
 
 @contextmanager
-def _database(production: bool) -> Iterator[str]:
+def program(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
+    command = [sys.executable, "-m", module, *arguments]
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def require_durable_commits() -> None:
+    if not {"WISHUB_TEST_POSTGRES_URL", "WISHUB_TEST_REDIS_URL"} <= os.environ.keys():
+        raise SystemExit("Set WISHUB_TEST_POSTGRES_URL and WISHUB_TEST_REDIS_URL, or use make.")
+    with closing(psycopg2.connect(os.environ["WISHUB_TEST_POSTGRES_URL"])) as connection:
+        cursor = connection.cursor()
+        for name in ("fsync", "synchronous_commit"):
+            cursor.execute(f"SHOW {name}")
+            if cursor.fetchall() == [("off",)]:
+                raise SystemExit(f"This PostgreSQL has {name} off, so its commits are not durable.")
+
+
+@contextmanager
+def database(*, production: bool) -> Iterator[str]:
     if not production:
         yield ""
         return

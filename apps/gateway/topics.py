@@ -1,4 +1,4 @@
-"""Runs REST operations for the socket and for gRPC. A topic is an agent's operation, by its id."""
+"""Runs REST operations for the socket and for gRPC. A topic is an operation's id."""
 
 from functools import cache
 from typing import Any
@@ -11,6 +11,12 @@ from apps.core.api import Operation, View, operations
 from apps.core.errors import Invalid, NotFound
 from apps.core.serializers import field_names
 from apps.core.waiting import Answer, Hold
+
+# Beside all that an agent may do: what a person's program does many times a second.
+_FOR_PEOPLE = frozenset(
+    {"tasks.submit", "tasks.submit_many", "tasks.cancel"}
+    | {"approvals.list", "approvals.get", "approvals.decide"}
+)
 
 
 @cache
@@ -25,7 +31,7 @@ def exists(topic: str) -> bool:
     if topic not in _routes():
         return False
     operation = _routes()[topic][1]
-    return AGENT in operation.roles and operation.is_json
+    return operation.is_json and (AGENT in operation.roles or topic in _FOR_PEOPLE)
 
 
 def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, Hold | None]:

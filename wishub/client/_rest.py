@@ -28,6 +28,8 @@ ROUTES = {
     "actions.propose": ("POST", "/runs/{run_id}/actions"),
     "actions.result": ("POST", "/actions/{action_id}/result"),
     "actions.withdraw": ("POST", "/actions/{action_id}/withdraw"),
+    "approvals.list": ("GET", "/approvals"),
+    "approvals.decide": ("POST", "/approvals/{approval_id}/decision"),
     "tasks.submit": ("POST", "/tasks"),
     "tasks.submit_many": ("POST", "/tasks/batch"),
     "tasks.get": ("GET", "/tasks/{task_id}"),

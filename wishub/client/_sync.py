@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, Unpack, overload
 
+from . import _approvals as approvals
 from . import _evolutions as evolutions
 from . import _submitting as submitting
 from . import _units as units
+from ._approvals import Answer, Decision
 from ._base import BaseHub
 from ._caller import BLOCKING, drive
 from ._submitting import Terms
@@ -107,6 +109,19 @@ class Hub(BaseHub):
     def invoke(self, agent_id: str, task_data: dict[str, Any], **terms: Unpack[Terms]) -> Any:
         """Give one agent a task, wait, and return its result. Raises ``TaskFailed``."""
         return drive(submitting.invoke(BLOCKING, self._core.link, agent_id, task_data, terms))
+
+    def list_approvals(
+        self, *, status: str = "pending", kind: str | None = None
+    ) -> list[dict[str, Any]]:
+        """The newest 100 requests."""
+        return drive(approvals.listed(BLOCKING, self._core.link, status, kind))
+
+    def decide(
+        self, approval_id: str, decision: Decision, *, revision: int, **answer: Unpack[Answer]
+    ) -> dict[str, Any]:
+        """Answer a request as it was at ``revision``. Raises ``HubError`` if that is too late."""
+        link = self._core.link
+        return drive(approvals.decide(BLOCKING, link, approval_id, decision, revision, answer))
 
     def close(self) -> None:
         """Send what is left and disconnect. This also happens when the program exits."""

@@ -25,8 +25,8 @@ SOCKET_RETRY_SECONDS = 60.0
 # The socket carries JSON of a few MiB, and a skill's files may come to 50.
 DOWNLOADS = ("units.export",)
 DOWNLOAD_SECONDS = 300.0
-# The socket has only the topics that an agent may use.
-REST_ONLY = (*DOWNLOADS, "tasks.submit", "tasks.submit_many", "tasks.cancel", "agents.invoke")
+# The socket has an agent's topics, and those that a person's program uses most.
+REST_ONLY = (*DOWNLOADS, "agents.invoke")
 
 
 class Transport:
