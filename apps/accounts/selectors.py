@@ -3,6 +3,9 @@ from django.db.models import QuerySet
 from apps.accounts.models import PersonKey, User
 from apps.core import db
 from apps.core.access import Caller, Role
+from apps.core.rows import Lookup
+
+_PERSON = Lookup(User, "username = %s")
 
 
 def people(reader: Caller) -> QuerySet[User]:
@@ -13,7 +16,9 @@ def people(reader: Caller) -> QuerySet[User]:
 def person(reader: Caller, name: str) -> User:
     """An admin reaches everyone, and anyone else only themselves."""
     reader.require(Role.VIEWER if name == reader.name else Role.ADMIN)
-    return db.find(User.objects.all(), username=name)
+    if (found := _PERSON.first(name)) is None:
+        raise db.no_such(User)
+    return found
 
 
 def keys_of(reader: Caller, name: str) -> QuerySet[PersonKey]:

@@ -50,7 +50,7 @@ def open_request(
         **_fields(terms, agent_id),
     )
     approval.enter(0)
-    rows.insert(approval)
+    rows.add(approval)
     ask("opened", approval, actor, audience=approval.audience, stages=approval.stages)
     return approval
 

@@ -15,6 +15,7 @@ TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 _BATCH = 500
 _FIELDS = ("kind", "actor_type", "actor", "subject_type", "subject_id", "agent_id")
+_SEALED = (*_FIELDS, "id", "created_at", "run_id", "seq", "data_sha256", "stored_data")
 
 
 @dataclass(frozen=True)
@@ -38,17 +39,14 @@ def seal() -> None:
     while more:
         with db.atomic():
             head, _ = db.locked(ChainHead.objects.all()).get_or_create(pk=1)
-            rows = []
-            for event in _with_stored_data(unsealed)[:_BATCH]:
+            links = []
+            for event in _with_stored_data(unsealed).values_list(*_SEALED, named=True)[:_BATCH]:
                 head.position += 1
                 head.hash = _link(head.hash, head.position, event)
-                rows.append((head.position, head.hash, event.pk))
-            with connection.cursor() as cursor:
-                # The model refuses updates; the log gets only this one and an erasure's.
-                sql = "UPDATE audit_event SET position = %s, hash = %s WHERE id = %s"
-                cursor.executemany(sql, rows)
+                links.append((head.position, head.hash, event.id))
+            _store(links)
             head.save()
-        more = len(rows) == _BATCH
+        more = len(links) == _BATCH
 
 
 def verify(*, anchor: str = "") -> Verification:
@@ -92,6 +90,24 @@ def verify(*, anchor: str = "") -> Verification:
     if reached.hash != head.hash:
         return result(reached.position, f"Entry {reached.position} does not match the head.")
     return result()
+
+
+def _store(links: list[tuple[int, str, int]]) -> None:
+    """The model refuses updates; the log gets only this one and an erasure's."""
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.executemany(
+                "UPDATE audit_event SET position = %s, hash = %s WHERE id = %s", links
+            )
+        elif links:
+            # psycopg2 would make a round trip for each row. The last condition keeps to the index.
+            positions, hashes, ids = map(list, zip(*links, strict=True))
+            cursor.execute(
+                "UPDATE audit_event e SET position = link.position, hash = link.hash"
+                " FROM unnest(%s::bigint[], %s::text[], %s::bigint[]) AS link (position, hash, id)"
+                " WHERE e.id = link.id AND e.position IS NULL",
+                [positions, hashes, ids],
+            )
 
 
 def _with_stored_data(events: Any) -> Any:

@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from apps.audit import services as audit
 from apps.audit.models import Event
-from apps.core import crypto, db, payloads
+from apps.core import crypto, db, payloads, rows
 from apps.core.access import Caller
 from apps.core.errors import Conflict, HubError
 
@@ -83,6 +83,7 @@ def _replace(
     data = why | {"entries": [fingerprint(*each) for each in changed]}
     data["signature"] = _signature(actor.name, about, data)
     record = audit.record(KIND, actor=actor, subject=("erasure", about), data=data)
+    rows.flush()
     with connection.cursor() as cursor:
         cursor.executemany(
             "UPDATE audit_event SET data = %s, data_sha256 = %s, erased_by = %s WHERE id = %s",

@@ -2,7 +2,7 @@
 
 from apps.audit.models import Event
 from apps.audit.selectors import sealed_up_to
-from apps.audit.services import hint
+from apps.audit.services import HINTED, hint
 from apps.core.bus import bus
 
 
@@ -13,6 +13,6 @@ class Follower:
     def catch_up(self) -> None:
         # Positions have no gaps and commit in order; ids promise neither.
         later = Event.objects.filter(position__gt=self._position).order_by("position")
-        for event in later.defer("data")[:5000]:
+        for event in later.values_list("position", *HINTED, named=True)[:5000]:
             bus.deliver(*hint(event))
             self._position = event.position or 0

@@ -9,6 +9,8 @@ from apps.audit.models import Event
 from apps.core import relay, rows
 from apps.core.access import Caller
 
+HINTED = ("id", "subject_type", "subject_id", "seq", "run_id", "agent_id")
+
 
 def record(
     kind: str,
@@ -20,7 +22,10 @@ def record(
     seq: int | None = None,
     data: dict[str, Any] | None = None,
 ) -> Event:
-    """Write an event in the caller's transaction, and publish it once that commits."""
+    """Write an event in the caller's transaction, and publish it once that commits.
+
+    It has its id once the transaction's writes are sent, which `rows.flush` does at once.
+    """
     event = Event(
         kind=kind,
         actor_type=actor.type,
@@ -32,23 +37,22 @@ def record(
         seq=seq,
         data=data or {},
     )
-    rows.insert(event)
+    rows.add(event)
     # robust: a failure to publish must not turn a saved change into an error.
     transaction.on_commit(lambda: relay.publish(*hint(event)), robust=True)
     return event
 
 
-def hint(event: Event) -> tuple[str, list[str]]:
-    """The event's name and topics on the bus."""
+def hint(event: Any) -> tuple[str, list[str]]:
+    """The event's name and topics on the bus. It reads only the fields in `HINTED`."""
     topics = [event.subject_type, f"{event.subject_type}/{event.subject_id}"]
     if event.seq is not None:
         topics.append(f"runs/{event.run_id}")
     elif event.agent_id:
         topics.append(f"{event.subject_type}@{event.agent_id}")
-    return str(event.pk), topics
+    return str(event.id), topics
 
 
 def hinted(hint_ids: Sequence[str]) -> QuerySet[Event]:
     """The events that these hints name, oldest first."""
-
     return Event.objects.filter(pk__in=hint_ids).order_by("id")

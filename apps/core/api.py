@@ -21,6 +21,10 @@ from apps.core.waiting import Answer, Hold
 
 _RAW = {"application/octet-stream": OpenApiTypes.BINARY}
 
+# Serves several of a caller's requests in one commit, given the keywords of each. It answers None
+# for one that has to go by itself, and if it raises they all do. So each must be safe to repeat.
+Together = Callable[[access.Caller, list[dict[str, Any]]], list[Any]]
+
 
 class KeyAuthentication(authentication.BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, access.Caller]:
@@ -95,13 +99,16 @@ class Operation:
     is_json: bool
     # The error code for a caller without the role, if the protocol has one.
     forbidden: str = ""
+    together: Together | None = None
 
     def run(
         self, view: View, caller: access.Caller, path: dict[str, Any], query: Any, body: Any
     ) -> Any:
+        return self.method(view, caller, **path, **self.arguments(caller, query, body))
+
+    def arguments(self, caller: access.Caller, query: Any, body: Any) -> dict[str, Any]:
         caller.require_scope(self.name)
-        given = parse(self.query, query) | parse(self.body, body)
-        return self.method(view, caller, **path, **given)
+        return parse(self.query, query) | parse(self.body, body)
 
 
 def route(
@@ -114,6 +121,7 @@ def route(
     status: int = 200,
     upload: bool = False,
     forbidden: str = "",
+    together: Together | None = None,
 ) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
     """Check the caller's role and input, and describe both in the OpenAPI schema.
 
@@ -125,7 +133,7 @@ def route(
 
     def decorate(method: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
         is_json = not (upload or isinstance(returns, dict))
-        operation = Operation(name, roles, query, body, method, is_json, forbidden)
+        operation = Operation(name, roles, query, body, method, is_json, forbidden, together)
 
         def handle(self: View, request: Request, **path: Any) -> HttpResponseBase:
             caller: Any = request.auth

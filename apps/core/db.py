@@ -8,13 +8,14 @@ that has no run yet is guarded by its agent type's. The sealer alone locks the a
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import connection, models, transaction
 from django.utils.translation import gettext as _
 
+from apps.core import rows as quick
 from apps.core.errors import NotFound
-from apps.core.rows import update
 
 M = TypeVar("M", bound=models.Model)
 
@@ -24,9 +25,29 @@ _sqlite_writer = threading.RLock()
 @contextmanager
 def atomic() -> Iterator[None]:
     """A transaction. SQLite's writers queue here, because its own wait polls and starves some."""
-    queue = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_writer if queue else nullcontext(), transaction.atomic():
+    queue = has_one_writer() and not connection.in_atomic_block
+    with _sqlite_writer if queue else nullcontext(), transaction.atomic(), quick.gathered():
         yield
+
+
+@contextmanager
+def impatient() -> Iterator[None]:
+    """A transaction for several requests, which cannot keep to the order of locks.
+
+    It gives up on a lock well before PostgreSQL would look for a deadlock, so it is the one that
+    fails in any. Its caller then serves the requests one by one.
+    """
+    with atomic():
+        if not has_one_writer():
+            with connection.cursor() as cursor:
+                cursor.execute("SET LOCAL lock_timeout = '250ms'")
+        yield
+
+
+@cache
+def has_one_writer() -> bool:
+    """Whether a transaction holds up every other."""
+    return connection.vendor == "sqlite"
 
 
 def locked(rows: models.QuerySet[M]) -> models.QuerySet[M]:
@@ -49,4 +70,4 @@ def change(row: models.Model, **values: Any) -> None:
     """Set these fields and write them alone."""
     for name, value in values.items():
         setattr(row, name, value)
-    update(row, *values)
+    quick.update(row, *values)

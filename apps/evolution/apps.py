@@ -21,6 +21,7 @@ class EvolutionConfig(AppConfig):
         handlers.register(rollouts.KIND, candidates.RolloutApproval())
         executions.finished.append(feedback.note_execution)
         runs.ended.append(feedback.note_run)
+        runs.read_at_end.append(feedback.LOADS)
         runs.reviewed.append(feedback.note_review)
         runs.corrected.append(cases.note_correction)
         units.rated.append(feedback.note_rating)

@@ -8,8 +8,9 @@ while a body arrives or a long poll waits.
 import asyncio
 import io
 import tempfile
+import weakref
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import IO, Any
 
 from django.core.handlers.asgi import ASGIRequest
@@ -25,6 +26,21 @@ Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 _CHUNK_BYTES = 256 * 1024
+
+
+class _Body:
+    """It closes when nobody holds it: a thread may still be reading after its client has left."""
+
+    def __init__(self, *, on_disk: bool) -> None:
+        # An upload goes to disk, since nobody has checked its sender's key yet.
+        self.file: IO[bytes] = tempfile.TemporaryFile() if on_disk else io.BytesIO()  # noqa: SIM115
+        weakref.finalize(self, _close, self.file)
+
+
+def _close(file: IO[bytes]) -> None:
+    # Closing writes what is buffered, which a full disk refuses once more.
+    with suppress(OSError):
+        file.close()
 
 
 class HTTPHandler(BaseHandler):
@@ -43,21 +59,20 @@ class HTTPHandler(BaseHandler):
 
     async def _read_and_attend(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         limit = limits.body_bytes(scope["path"])
-        # An upload goes to disk, since nobody has checked its sender's key yet.
-        with io.BytesIO() if limit == limits.BODY_BYTES else tempfile.TemporaryFile() as body:
-            while True:
-                message = await receive()
-                if message["type"] == "http.disconnect":
-                    return None
-                body.write(message.get("body", b""))
-                if body.tell() > limit:
-                    return await send_response(error_response(limits.body_too_large(limit)), send)
-                if not message.get("more_body"):
-                    body.flush()
-                    return await self._attend(scope, body, receive, send)
+        body = _Body(on_disk=limit != limits.BODY_BYTES)
+        while True:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                return None
+            body.file.write(message.get("body", b""))
+            if body.file.tell() > limit:
+                return await send_response(error_response(limits.body_too_large(limit)), send)
+            if not message.get("more_body"):
+                body.file.flush()
+                return await self._attend(scope, body, receive, send)
 
     async def _attend(
-        self, scope: dict[str, Any], body: IO[bytes], receive: Receive, send: Send
+        self, scope: dict[str, Any], body: _Body, receive: Receive, send: Send
     ) -> None:
         serving = asyncio.ensure_future(self._serve(scope, body, send))
         gone = asyncio.ensure_future(receive())
@@ -70,7 +85,7 @@ class HTTPHandler(BaseHandler):
             serving.cancel()
             gone.cancel()
 
-    async def _serve(self, scope: dict[str, Any], body: IO[bytes], send: Send) -> None:
+    async def _serve(self, scope: dict[str, Any], body: _Body, send: Send) -> None:
         is_page = not scope["path"].startswith("/api")
         is_refresh = is_page and any(name == b"x-refresh" for name, _value in scope["headers"])
         async with self._refreshes if is_refresh else nullcontext():
@@ -78,12 +93,12 @@ class HTTPHandler(BaseHandler):
         await send_response(response, send)
 
     def _respond(
-        self, scope: dict[str, Any], body: IO[bytes]
+        self, scope: dict[str, Any], body: _Body
     ) -> tuple[HttpResponseBase, waiting.Hold | None]:
-        length = body.seek(0, io.SEEK_END)
-        body.seek(0)
+        length = body.file.seek(0, io.SEEK_END)
+        body.file.seek(0)
         try:
-            request = ASGIRequest(scope, body)
+            request = ASGIRequest(scope, body.file)
         except (ValueError, LookupError):
             return error_response(Invalid("The address or a header cannot be decoded.")), None
         # A chunked body has no length, and without one it would be read as empty.

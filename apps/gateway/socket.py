@@ -20,7 +20,7 @@ from apps.core.bus import bus
 from apps.core.errors import Invalid, NotAuthenticated, TooMany, Unavailable
 from apps.core.failures import explain
 from apps.core.serializers import Anything, Choice, Count, Input, parse
-from apps.gateway import streams, topics
+from apps.gateway import groups, streams, topics
 from apps.gateway.identity import Credentials
 from apps.monitoring import meters
 
@@ -110,9 +110,9 @@ class Socket(AsyncWebsocketConsumer):
         else:
             # An empty set means that the guard has closed the socket.
             if self._tasks:
-                self._spawn(self._serve(request))
+                self._spawn(self._serve(request, len(raw)))
 
-    async def _serve(self, request: dict[str, Any]) -> None:
+    async def _serve(self, request: dict[str, Any], size: int) -> None:
         topic, payload = request["topic"], request["payload"]
         try:
             if topic == "subscribe":
@@ -124,13 +124,19 @@ class Socket(AsyncWebsocketConsumer):
                 await self._reply(request, "response", {})
             else:
                 started = time.monotonic()
-                data = await waiting.settle(lambda: topics.perform(topic, self.caller, payload))
+                data = await self._perform(topic, payload, size)
                 if visit := visits.current.get():
                     seconds = time.monotonic() - started - visit.held
                     meters.socket_seconds.labels(topic).observe(seconds)
                 await self._reply(request, "response", data)
         except Exception as error:
             await self._fail(request, error)
+
+    async def _perform(self, topic: str, payload: dict[str, Any], size: int) -> Any:
+        may_join = size <= groups.MOST_BYTES and topics.goes_together(topic)
+        if may_join and (data := await groups.perform(topic, self.caller, payload)):
+            return data
+        return await waiting.settle(lambda: topics.perform(topic, self.caller, payload))
 
     async def _subscribe(self, request: dict[str, Any], stream: str, after: int) -> None:
         await pool.run(lambda: streams.check(stream, self.caller))

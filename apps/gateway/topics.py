@@ -42,6 +42,22 @@ def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, H
 
 def run(operation_id: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any, Hold | None]:
     """The payload is the route's body, with the ids of its path and its query beside it."""
+    operation = _routes()[operation_id][1]
+    result = operation.method(View(), caller, **_arguments(operation_id, caller, payload))
+    return (result.data, result.hold) if isinstance(result, Answer) else (result, None)
+
+
+def goes_together(topic: str) -> bool:
+    return exists(topic) and _routes()[topic][1].together is not None
+
+
+def perform_together(topic: str, caller: Caller, given: list[dict[str, Any]]) -> list[Any]:
+    together = _routes()[topic][1].together
+    assert together
+    return together(caller, [_arguments(topic, caller, payload) for payload in given])
+
+
+def _arguments(operation_id: str, caller: Caller, payload: dict[str, Any]) -> dict[str, Any]:
     pattern, operation = _routes()[operation_id]
     caller.require(*operation.roles, code=operation.forbidden)
     body = dict(payload)
@@ -55,5 +71,4 @@ def run(operation_id: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any
         except ValueError:
             raise Invalid(f"{name}: A valid id is required.") from None
     query = {name: body.pop(name) for name in field_names(operation.query) if name in body}
-    result = operation.run(View(), caller, path, query, body)
-    return (result.data, result.hold) if isinstance(result, Answer) else (result, None)
+    return path | operation.arguments(caller, query, body)

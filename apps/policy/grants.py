@@ -12,8 +12,11 @@ from apps.agents.selectors import setting_for
 from apps.audit import services as audit
 from apps.core import crypto, db
 from apps.core.access import SYSTEM, Caller, Role
+from apps.core.rows import Lookup
 from apps.policy.models import Grant
 from apps.policy.risk import Risk
+
+OF_RUN = Lookup(Grant, "run_id = %s AND expires_at IS NULL")
 
 
 def listed(reader: Caller, *, active: bool | None = None, **filters: Any) -> QuerySet[Grant]:
@@ -80,7 +83,8 @@ def revoke_all(agent_id: str) -> None:
 
 
 def end_with_run(run_id: UUID) -> None:
-    Grant.objects.filter(run_id=run_id, expires_at=None).update(expires_at=timezone.now())
+    for grant in OF_RUN.all(run_id):
+        db.change(grant, expires_at=timezone.now())
 
 
 def _active() -> Q:

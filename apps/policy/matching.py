@@ -15,6 +15,7 @@ from apps.policy.verdict import Match
 from apps.safety import registry
 
 _BOOK = Lookup(RuleBook, "id = 1")
+ASKING_FOR_STAMP = (_BOOK,)
 
 
 class Matcher:
@@ -66,7 +67,8 @@ def current() -> Matcher:
         return matcher
     # Under the lock, so that a slow reader cannot put back detectors that a later one replaced.
     with _reading:
-        if (stamp := _stamp()) != _held[0]:
+        # By the ORM, since a stamp that was read ahead may be older than the one held.
+        if (stamp := RuleBook.objects.values_list("stamp", flat=True).first()) != _held[0]:
             # Read after the stamp, so they are never older than it. A change makes the book.
             _hold(stamp, Matcher(Rule.objects.all(), domain_packs.load()) if stamp else _NO_BOOK[1])
         return _held[1]

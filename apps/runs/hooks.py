@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from apps.core.access import Caller
+from apps.core.rows import Lookup
 from apps.runs.models import Action, Run
 
 
@@ -29,3 +30,5 @@ reviewed: list[Callable[[Run, int, str], None]] = []
 shortfall: list[Callable[[Action], dict[str, str] | None]] = []
 # This agent has spent these dollars in the run.
 spent: list[Callable[[Run, str, Decimal], None]] = []
+# Look-ups by a run's id that ending it makes. Several runs that end together share each query.
+read_at_end: list[Lookup[Any]] = []

@@ -1,3 +1,4 @@
+from collections.abc import Collection, Iterable
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
@@ -7,7 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from apps.approvals import selectors as approvals
 from apps.approvals.models import Approval
 from apps.audit.models import Event
-from apps.core import db
+from apps.core import db, rows
 from apps.core.access import Caller, Role
 from apps.core.planning import unindexed
 from apps.core.rows import Lookup
@@ -24,6 +25,11 @@ _ACTION_BY_KEY = Lookup(Action, 'run_id = %s AND "key" = %s')
 _ACTION_BY_ALIAS = Lookup(Action, "run_id = %s AND alias = %s")
 _UNFINISHED = Lookup(
     Action, "run_id = %s AND status IN ('pending', 'approved', 'executing') ORDER BY created_at"
+)
+_MADE = Lookup(
+    Action,
+    "run_id = %s AND called_by = '' AND undoes_id IS NULL",
+    only=("id", "run_id", "agent_id", "tool", "started_at", "approval_id"),
 )
 _LOCK_REQUESTS = Lookup(Approval, "run_id = %s AND status = 'pending'", lock=True)
 _CONTESTED = Lookup(Action, "run_id = %s AND request_digest = %s AND contested > ''")
@@ -103,16 +109,16 @@ def conversation(agent: Caller, name: str) -> list[Run]:
 
 
 def actions(reader: Caller, **filters: Any) -> QuerySet[Action]:
-    rows = Action.objects.filter(**filters).order_by("created_at")
+    found = Action.objects.filter(**filters).order_by("created_at")
     if scope := _scope(reader):
         # In a task's run, an earlier attempt's may have been another agent's.
-        return rows.filter(Q(**scope) | Q(run__agent_id=reader.name))
-    return rows
+        return found.filter(Q(**scope) | Q(run__agent_id=reader.name))
+    return found
 
 
-def brief(rows: QuerySet[Action]) -> QuerySet[Action]:
+def brief(found: QuerySet[Action]) -> QuerySet[Action]:
     """For lists, which show an action's summary and preview."""
-    return rows.defer("arguments", "sealed_arguments", "output", "sealed_result", "error")
+    return found.defer("arguments", "sealed_arguments", "output", "sealed_result", "error")
 
 
 def action(reader: Caller, action_id: UUID) -> Action:
@@ -149,6 +155,36 @@ def unfinished_actions(run: Run) -> list[Action]:
 def locked_requests(run: Run) -> list[Approval]:
     """Those that are open."""
     return _LOCK_REQUESTS.all(run.pk)
+
+
+def own_calls(run: Run) -> list[Action]:
+    """Those that its agent thought of, each with only its tool, its start and its request."""
+    return [action for action in _MADE.all(run.pk) if action.agent_id == run.agent_id]
+
+
+def lock_runs(run_ids: Iterable[UUID]) -> list[Run]:
+    return rows.read_ahead_for_each(_LOCK_RUN, run_ids)
+
+
+def read_ahead_to_end(run_ids: Collection[UUID]) -> None:
+    for lookup in (_UNFINISHED, _MADE, _LOCK_REQUESTS):
+        rows.read_ahead_for_each(lookup, run_ids)
+
+
+def asking_by_key(run: Run, key: str) -> rows.Question:
+    return _ACTION_BY_KEY, run.pk, key
+
+
+def asking_by_id(action_id: UUID) -> rows.Question:
+    return _ACTION, action_id
+
+
+def action_in(run: Run, action_id: UUID) -> Action:
+    """The caller holds the run's lock."""
+    if (found := _ACTION.first(action_id)) is None or found.run_id != run.pk:
+        raise db.no_such(Action)
+    found.run = run
+    return found
 
 
 def contested_repeats(action: Action) -> list[Action]:

@@ -1,18 +1,25 @@
 """The order of a queue: by priority, first in first out, and rising with the time waited."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from django.conf import settings
-from django.db import connection
-from django.db.models import Count, Q
 from django.utils import timezone
 
+from apps.core import rows
 from apps.core.rows import Lookup
 from apps.scheduling.models import Priority, Task
 
 _RANKS = {priority: rank for rank, priority in enumerate(Priority.values)}
+_NEVER, _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
+_AHEAD = "SELECT COUNT(*) FROM scheduling_task WHERE line = %s AND CASE priority {} END".format(
+    " ".join(
+        f"WHEN '{priority}' THEN"
+        " queued_at <= %s OR (queued_at <= %s AND (queued_at, id) < (%s, %s))"
+        for priority in _RANKS
+    )
+)
 
 
 def rank(task: Task, now: datetime) -> int:
@@ -37,25 +44,40 @@ def position(task: Task) -> int:
     """From 1, for the task that is next."""
     now = timezone.now()
     own = rank(task, now)
-    older = Q(queued_at__lt=task.queued_at) | Q(queued_at=task.queued_at, pk__lt=task.pk)
-    ahead = _ranked_up_to(own, now) & older
-    if own:
-        ahead |= _ranked_up_to(own - 1, now)
-    counted = Task.objects.filter(line=task.line).aggregate(ahead=Count("pk", filter=ahead))
-    return int(counted["ahead"]) + 1
+    # For each priority, the tasks that have waited long enough to outrank it or to equal it.
+    spans: list[object] = []
+    for priority in _RANKS:
+        spans += [_reached(priority, own - 1, now), _reached(priority, own, now)]
+        spans += [task.queued_at, task.pk]
+    return int(rows.fetch(_AHEAD, task.line, *spans)[0][0]) + 1
+
+
+def positions(tasks: Sequence[Task]) -> list[int | None]:
+    """None for one that is in no queue. Tasks that joined together need only one count."""
+    found: list[int | None] = []
+    for before, task in zip([None, *tasks], tasks, strict=False):
+        if before and (place := found[-1]) and _follows(task, before):
+            found.append(place + 1)
+        else:
+            found.append(position(task) if task.line else None)
+    return found
 
 
 def length(line: str) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT COUNT(*) FROM scheduling_task WHERE line = %s", [line])
-        return int(cursor.fetchone()[0])
+    return int(rows.fetch("SELECT COUNT(*) FROM scheduling_task WHERE line = %s", line)[0][0])
 
 
-def _ranked_up_to(limit: int, now: datetime) -> Q:
-    reached = Q(priority__in=Priority.values[: limit + 1])
-    for priority in Priority.values[limit + 1 :]:
-        reached |= Q(priority=priority, queued_at__lte=now - (_RANKS[priority] - limit) * _step())
-    return reached
+def _follows(task: Task, before: Task) -> bool:
+    same = ("line", "priority", "queued_at")
+    return task.pk == before.pk + 1 and all(getattr(task, n) == getattr(before, n) for n in same)
+
+
+def _reached(priority: str, wanted: int, now: datetime) -> datetime:
+    """A task of this priority that was queued by then has the wanted rank, or a better one."""
+    if wanted < 0:
+        return _NEVER
+    steps = _RANKS[priority] - wanted
+    return now - steps * _step() if steps > 0 else _ALWAYS
 
 
 def _step() -> timedelta:

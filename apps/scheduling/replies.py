@@ -26,7 +26,12 @@ def topic(task: Task) -> str:
 
 
 def task(found: Task) -> dict[str, Any]:
-    return present(TaskOutput, found) | {"position": queues.position(found) if found.line else None}
+    return tasks([found])[0]
+
+
+def tasks(found: list[Task]) -> list[dict[str, Any]]:
+    places = zip(found, queues.positions(found), strict=True)
+    return [present(TaskOutput, each) | {"position": place} for each, place in places]
 
 
 def assignment(held: Task) -> dict[str, Any]:

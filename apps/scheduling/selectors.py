@@ -1,12 +1,14 @@
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.agents.models import Agent, AgentType
-from apps.core import payloads
+from apps.core import payloads, rows
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Invalid, NotFound
 from apps.core.rows import Lookup
@@ -15,21 +17,22 @@ from apps.runs.models import Halt, Run
 from apps.scheduling.models import OPEN, Presence, Status, Task
 
 _TASK = Lookup(Task, "task_id = %s")
+_RUN_OF = Lookup(Task, "task_id = %s", only=("id", "task_id", "run_id"))
 _LOCK_TYPE = Lookup(AgentType, "id = %s", lock=True)
 _LOCK_RUN = Lookup(Run, "id = (SELECT run_id FROM scheduling_task WHERE task_id = %s)", lock=True)
 _LARGE = ("data", "sealed_data", "result", "sealed_result", "sealed_checkpoint")
 
 
 def tasks(reader: Caller, **filters: Any) -> QuerySet[Task]:
-    rows = Task.objects.select_related("owner").filter(**filters)
+    found = Task.objects.select_related("owner").filter(**filters)
     if reader.is_agent:
-        return rows.filter(agent_id=reader.name)
+        return found.filter(agent_id=reader.name)
     reader.require(Role.VIEWER)
-    return rows
+    return found
 
 
-def brief(rows: QuerySet[Task]) -> QuerySet[Task]:
-    return rows.defer(*_LARGE)
+def brief(found: QuerySet[Task]) -> QuerySet[Task]:
+    return found.defer(*_LARGE)
 
 
 def task(reader: Caller, task_id: str) -> Task:
@@ -44,6 +47,15 @@ def stored(task_id: str) -> Task | None:
     return _TASK.first(task_id)
 
 
+def read_ahead(task_ids: Iterable[str]) -> list[Task]:
+    return rows.read_ahead_for_each(_TASK, task_ids)
+
+
+def run_ids(task_ids: Collection[str]) -> list[UUID]:
+    found = rows.read_ahead_for_each(_RUN_OF, task_ids)
+    return [task.run_id for task in found if task.run_id]
+
+
 def of_run(run: Run) -> Task:
     """The caller holds the run's lock, or only reads."""
     found = _TASK.all(run.task_id)[0]
@@ -53,8 +65,10 @@ def of_run(run: Run) -> Task:
 
 def with_locked_run(task_id: str) -> Task | None:
     """The task if it has a run, whose lock guards it."""
-    run = _LOCK_RUN.first(task_id)
-    return of_run(run) if run else None
+    if (run := _LOCK_RUN.first(task_id)) is None:
+        return None
+    _TASK.hold(task_id)
+    return of_run(run)
 
 
 def locked(found: Task) -> Task:

@@ -18,8 +18,8 @@ _LOCK = Lookup(Standing, "agent_id = %s AND owner_id = %s AND task_type = %s", l
 
 
 def locked(agent_id: str, owner_id: int, task_type: str) -> Standing:
-    if found := _LOCK.first(agent_id, owner_id, task_type):
-        found.agent = agents.by_id(agent_id)
+    for found in _LOCK.hold(agent_id, owner_id, task_type):
+        found.agent = agents.by_id(agent_id, held=True)
         return found
     rows = db.locked(Standing.objects.select_related("agent", "owner"))
     return rows.get_or_create(agent_id=agent_id, owner_id=owner_id, task_type=task_type)[0]

@@ -23,6 +23,9 @@ class Standing(models.Model):
     authorised = models.JSONField(default=list, blank=True)
     # The terms and evidence of the newest offer.
     offer = models.JSONField(default=dict, blank=True)
+    # The window's `Evidence` as it was summed at `summed_at`, with the runs since then added.
+    sums = models.JSONField(default=dict, blank=True)
+    summed_at = models.DateTimeField(null=True, blank=True)
     finished_runs = models.PositiveIntegerField(default=0)
     # A unit that these runs rely on changed, so `auto` is `confirm` until this many have finished.
     relearning_until = models.PositiveIntegerField(default=0)

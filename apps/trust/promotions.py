@@ -37,7 +37,7 @@ class Calls(TypedDict):
     rejected_tools: list[str]
 
 
-def refresh(standing: Standing, evidence: scoring.Evidence) -> None:
+def refresh(standing: Standing, evidence: scoring.Evidence, *, only_if_new: bool = False) -> None:
     """Open, update or withdraw the standing's offer. The caller holds its lock."""
     level = scoring.earned(evidence)
     is_due = (
@@ -47,6 +47,8 @@ def refresh(standing: Standing, evidence: scoring.Evidence) -> None:
     )
     if not is_due:
         withdraw(standing, SYSTEM)
+        return
+    if only_if_new and standing.offer.get("level") == level:
         return
     earlier, offer = standing.offer, _offer(standing, evidence, level)
     db.change(standing, offer=offer)

@@ -1,13 +1,12 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db import connection
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.agents import selectors as agents
-from apps.core import db
+from apps.core import db, rows
 from apps.core.access import Caller, Role
 from apps.core.rows import Lookup
 from apps.trust import scoring
@@ -16,7 +15,7 @@ from apps.trust.models import Outcome, Standing
 WINDOW = timedelta(days=30)
 
 _STANDING = Lookup(Standing, "agent_id = %s AND owner_id = %s AND task_type = %s")
-# Written out, since it runs at the end of every run and the ORM is slow to build it.
+# In the order of the fields of `Evidence`.
 _EVIDENCE = """
     SELECT COUNT(*) AS runs, COUNT(*) FILTER (WHERE succeeded) AS succeeded,
         COUNT(run_quality) AS qualities, COALESCE(SUM(run_quality), 0) AS quality_sum,
@@ -34,6 +33,10 @@ def standing_of(agent_id: str, owner_id: int, task_type: str) -> Standing:
     return found or Standing(agent_id=agent_id, owner_id=owner_id, task_type=task_type)
 
 
+def asking_for_standing(agent_id: str, owner_id: int, task_type: str) -> rows.Question:
+    return _STANDING, agent_id, owner_id, task_type
+
+
 def named(
     reader: Caller, agent_id: str, *, task_type: str = "general", owner: str = ""
 ) -> Standing:
@@ -48,11 +51,7 @@ def window(standing: Standing) -> QuerySet[Outcome]:
 
 
 def evidence(standing: Standing) -> scoring.Evidence:
-    since = connection.ops.adapt_datetimefield_value(timezone.now() - WINDOW)
-    with connection.cursor() as cursor:
-        cursor.execute(_EVIDENCE, [standing.pk, since])
-        names = [column[0] for column in cursor.description]
-        return scoring.Evidence(**dict(zip(names, cursor.fetchone(), strict=True)))
+    return scoring.Evidence(*rows.fetch(_EVIDENCE, standing.pk, timezone.now() - WINDOW)[0])
 
 
 def summary(standing: Standing) -> dict[str, Any]:

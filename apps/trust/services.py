@@ -12,13 +12,15 @@ from apps.core import db, rows
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Invalid
 from apps.safety import storage
-from apps.trust import levels, promotions, scoring, selectors, spot_checks
+from apps.trust import levels, promotions, scoring, selectors, spot_checks, sums
 from apps.trust.models import Check, Outcome, Reading, Standing
 
 RUNS_TO_RELEARN = 10
 
+CHECKS = rows.Lookup(Check, "run_id = %s")
+
 _POOR_QUALITY = 0.6
-_CHECKS = rows.Lookup(Check, "run_id = %s")
+_MANY_RUNS = 100
 
 
 def record_outcome(
@@ -35,11 +37,23 @@ def record_outcome(
         if before.standing_id == standing.pk:
             standing.finished_runs -= 1
         before.delete()
+        db.change(before.standing, summed_at=None)
+        standing.summed_at = None
     outcome = Outcome(standing=standing, verified=_verified(run["run_id"]), **run)
     outcome.work_out()
-    rows.insert(outcome)
+    rows.add(outcome)
     db.change(standing, finished_runs=standing.finished_runs + 1, active_at=timezone.now())
-    spot_checks.consider(standing, outcome, _weigh(standing, outcome))
+    earlier = sums.recent(standing)
+    evidence = sums.add(standing, earlier, outcome) if earlier else sums.afresh(standing)
+    # One more quiet run among very many is no news for the chart, nor for an offer that is open.
+    is_routine = bool(
+        earlier
+        and earlier.runs >= _MANY_RUNS
+        and outcome.succeeded
+        and not outcome.calls["prompts"]
+    )
+    _weigh(standing, outcome, evidence, is_routine=is_routine)
+    spot_checks.consider(standing, outcome, evidence)
 
 
 @db.atomic()
@@ -68,7 +82,7 @@ def review(*, actor: Caller, run_id: UUID, secrets: dict[str, str], **given: Any
     spot_checks.answered(outcome, actor)
     if given.get("rating") == 1:
         _step_down(standing, "rated_1", run_id, by=actor.name)
-    _weigh(standing, outcome)
+    _weigh(standing, outcome, sums.afresh(standing))
     return outcome
 
 
@@ -82,7 +96,7 @@ def record_check(run_id: UUID, subject_id: object, score: float) -> None:
         outcome.verified = _verified(run_id)
         outcome.work_out()
         outcome.save()
-        _weigh(standing, outcome)
+        _weigh(standing, outcome, sums.afresh(standing))
 
 
 def relearn(agent_id: str, owner_id: int, task_type: str, unit_id: str) -> None:
@@ -133,14 +147,16 @@ def withdraw_offers(agent: Agent, actor: Caller) -> None:
 
 
 def _verified(run_id: UUID) -> float | None:
-    scores = [check.score for check in _CHECKS.all(run_id)]
+    scores = [check.score for check in CHECKS.all(run_id)]
     return sum(scores) / len(scores) if scores else None
 
 
-def _weigh(standing: Standing, newest: Outcome) -> scoring.Evidence:
-    evidence = selectors.evidence(standing)
-    score, factors = scoring.score(evidence), scoring.factors(evidence)
-    rows.insert(Reading(standing=standing, score=score, factors=factors))
+def _weigh(
+    standing: Standing, newest: Outcome, evidence: scoring.Evidence, *, is_routine: bool = False
+) -> None:
+    if not is_routine:
+        score, factors = scoring.score(evidence), scoring.factors(evidence)
+        rows.add(Reading(standing=standing, score=score, factors=factors))
     is_poor = newest.run_quality is not None and newest.run_quality < _POOR_QUALITY
     if standing.vouched_for and (is_poor or not newest.succeeded):
         db.change(standing, vouched_for=False)
@@ -148,8 +164,7 @@ def _weigh(standing: Standing, newest: Outcome) -> scoring.Evidence:
     if scoring.rank(supported) < scoring.rank(level) and not standing.vouched_for:
         facts = {"score": scoring.present_score(evidence), "needs": scoring.THRESHOLDS[level]}
         levels.move(standing, supported, "score", SYSTEM, run_id=newest.pk, **facts)
-    promotions.refresh(standing, evidence)
-    return evidence
+    promotions.refresh(standing, evidence, only_if_new=is_routine)
 
 
 def _step_down(standing: Standing, cause: str, run_id: UUID, **facts: Any) -> None:

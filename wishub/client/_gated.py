@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -27,13 +28,15 @@ def gate(
         )
         if not action.execute:
             return tool.replay(action.output)
+        started = time.monotonic()
         try:
             prepared = tool.prepare(action.arguments, given)
             output = await caller.invoke(prepared)
         except BaseException as error:
             await state.report_raised(caller, action, error)
             raise
-        await state.report(caller, action, output, **tool.facts(prepared, output))
+        seconds, facts = time.monotonic() - started, tool.facts(prepared, output)
+        await state.report_returned(caller, action, output, facts, seconds=seconds)
         return output
 
     def blocking(*args: Any, **kwargs: Any) -> Any:

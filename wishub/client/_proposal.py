@@ -76,7 +76,7 @@ class Proposal:
     async def open(self, caller: Caller) -> None:
         """Ask without waiting, which tells us the action's id."""
         payload = {"run_id": self.run.run_id, **self._body, "wait": 0}
-        self._opening = self.run.link.submit("actions.propose", payload)
+        self._opening = self.run.postponed.propose(payload)
         # Not cancelled with the caller: `withdraw` needs the id in its reply.
         self.reply = await caller.result(self._opening, cancel=False)
         self.run.absorb(self.reply)
@@ -167,6 +167,8 @@ class Proposal:
             execute=execute,
             output=reply.get("output"),
             _claim=self._claim,
+            # A person who was asked about it should see its result without fail.
+            _only_reads=not (reply["risk"]["dimensions"]["reversibility"] or reply["approval_id"]),
         )
 
     def _check_links(self) -> None:

@@ -34,6 +34,7 @@ class Action:
     """False when this key, or an earlier attempt, has made the call; ``output`` is its result."""
     output: Any = None
     _claim: str = field(repr=False)
+    _only_reads: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """One run as the client sees it: its status, its messages and its unsent results."""
 
 import asyncio
+import json
 import threading
 import time
 from collections.abc import Awaitable, Callable, Container
@@ -11,6 +12,7 @@ from typing import Any
 from ._caller import Caller
 from ._errors import HubError, HubUnreachable, RunEnded
 from ._link import Link
+from ._postponed import QUICK_SECONDS, SMALL_BYTES, Postponed
 from ._records import Action, Json, Message
 from ._values import clean_text, describe, reportable
 
@@ -47,6 +49,7 @@ class RunState:
         self._stop_reason = ""
         self._executing: dict[str, Future[None]] = {}
         self._reports: set[Future[None]] = set()
+        self.postponed = Postponed(link, self._store_result, self._note_reported)
         # What an adapter lends the run for calls by hand and undos. Each gives what to report.
         self.framework_tools: dict[str, Callable[[Caller, Json], Awaitable[Json]]] = {}
         self.undoing = threading.Lock()
@@ -70,6 +73,9 @@ class RunState:
             raise RunEnded("The run has ended.", status=self.status)
 
     async def request(self, caller: Caller, topic: str, **payload: Any) -> Json:
+        # First, so that the run's history is in the order in which things happened.
+        for sent in self.postponed.send():
+            await caller.wait(sent, ERRAND_SECONDS)
         try:
             reply = await self._send(caller, topic, {"run_id": self.run_id, **payload})
         except HubError as error:
@@ -152,6 +158,7 @@ class RunState:
     async def wait_for_tools(self, caller: Caller, seconds: float) -> None:
         """Until every call that was handed out has been reported, or the time is up."""
         until = time.monotonic() + seconds
+        self.postponed.send()
         for action_id, reported in self._executing.copy().items():
             await caller.wait(reported, max(0, until - time.monotonic()))
             self._note_reported(action_id)
@@ -164,7 +171,7 @@ class RunState:
         """Catch up with the hub once it has this run's results, which may have led to messages."""
 
         async def send() -> None:
-            for sent in self._reports.copy():
+            for sent in self._reports_on_their_way():
                 await asyncio.wrap_future(sent)
             self.absorb(await self.link.request("runs.get", {"run_id": self.run_id}))
 
@@ -175,11 +182,22 @@ class RunState:
     ) -> None:
         await caller.wait(self.send_result(action, output, **details), ERRAND_SECONDS)
 
+    async def report_returned(
+        self, caller: Caller, action: Action, output: Any, facts: Json, *, seconds: float
+    ) -> None:
+        """For a tool that took this long. The result of a quick read waits for the next call."""
+        if action._only_reads and seconds < QUICK_SECONDS and not without_none(**facts):
+            output = reportable(output)
+            result = _outcome(action, ok=True) | without_none(output=output)
+            if len(json.dumps(output)) <= SMALL_BYTES and self.postponed.add(result):
+                return
+        await self.report(caller, action, output, **facts)
+
     async def report_raised(self, caller: Caller, action: Action, raised: BaseException) -> None:
         await self.report(caller, action, error=describe(raised))
 
     async def wait_for_reports(self, caller: Caller) -> None:
-        for sent in self._reports.copy():
+        for sent in self._reports_on_their_way():
             await caller.wait(sent)
 
     def send_result(
@@ -192,33 +210,32 @@ class RunState:
         **facts: Any,
     ) -> Future[None]:
         """Send a result. The tool has run, so a failure here must not become the caller's."""
-        outcome: Json = {
-            "action_id": action.action_id,
-            "claim": action._claim,
-            "ok": error is None,
-        }
         details = without_none(
             output=reportable(output),
             error=error and clean_text(error),
             vulnerability=clean_text(vulnerability) if vulnerability else None,
             **facts,
         )
-
-        async def send() -> None:
-            try:
-                self.absorb(await self.link.request("actions.result", outcome | details))
-            except HubUnreachable:
-                raise
-            except HubError:
-                # Whatever was wrong with the details, the hub should learn how the call ended.
-                self.absorb(await self.link.request("actions.result", outcome))
-                raise
-
-        sent = self.link.errand(f"report the result of {action.tool} in full", send())
+        sending = self._store_result(_outcome(action, ok=error is None) | details)
+        sent = self.link.errand(f"report the result of {action.tool} in full", sending)
         self._reports.add(sent)
         sent.add_done_callback(self._reports.discard)
         sent.add_done_callback(lambda _: self._note_reported(action.action_id))
         return sent
+
+    async def _store_result(self, result: Json) -> None:
+        try:
+            self.absorb(await self.link.request("actions.result", result))
+        except HubUnreachable:
+            raise
+        except HubError:
+            # Whatever was wrong with the details, the hub should learn how the call ended.
+            outcome = {name: result[name] for name in ("action_id", "claim", "ok")}
+            self.absorb(await self.link.request("actions.result", outcome))
+            raise
+
+    def _reports_on_their_way(self) -> list[Future[None]]:
+        return [*self.postponed.send(), *self._reports.copy()]
 
     async def finish(self, caller: Caller, *, ok: bool, output: Any = None) -> None:
         # Results first: the hub takes an action still executing at the end as unknown.
@@ -227,7 +244,7 @@ class RunState:
 
     def finish_in_background(self, *, ok: bool, output: str | None = None) -> Future[None]:
         async def send() -> None:
-            for sent in self._reports.copy():
+            for sent in self._reports_on_their_way():
                 await asyncio.wrap_future(sent)
             payload = without_none(run_id=self.run_id, ok=ok, output=reportable(output))
             self.absorb(await self.link.request("runs.finish", payload))
@@ -242,6 +259,10 @@ def without_none(**values: Any) -> Json:
 def usage_data(input_tokens: int, output_tokens: int, model: str | None) -> Json:
     name = clean_text(model, MAX_MODEL_NAME) if model else None
     return without_none(input_tokens=input_tokens, output_tokens=output_tokens, model=name)
+
+
+def _outcome(action: Action, *, ok: bool) -> Json:
+    return {"action_id": action.action_id, "claim": action._claim, "ok": ok}
 
 
 def _message(raw: Json) -> Message:

@@ -32,7 +32,7 @@ SCORES = {"very_poor": 1, "poor": 2, "satisfactory": 3, "good": 4, "excellent": 
 _SERVED = (State.PUBLISHED, State.WITHDRAWN)
 _COMMENT_LENGTH = 2000
 # An agent may load its own candidate, whose calls would settle its rollout early.
-_LOADS = rows.Lookup(
+LOADS = rows.Lookup(
     Load,
     "run_id = %s AND (SELECT state FROM wisunits_version v WHERE v.id = version_id)"
     " IN ('published', 'withdrawn') ORDER BY version_id",
@@ -113,7 +113,7 @@ def note_execution(execution: Execution) -> None:
 
 def note_run(run: Run, actor: Caller) -> None:
     """A run is one call of each unit that it loaded, unless its calls were counted one by one."""
-    if run.status == RunStatus.STOPPED or not (loads := _LOADS.all(run.pk)):
+    if run.status == RunStatus.STOPPED or not (loads := LOADS.all(run.pk)):
         return
     calls = Call.objects.filter(run_id=run.pk, success__isnull=False)
     counted = set(calls.values_list("version", flat=True))
@@ -135,7 +135,7 @@ def note_review(run: Run, rating: int, comment: str) -> None:
         }
         Tally.objects.filter(pk=earlier.tally_id).update(**taken)
         earlier.delete()
-    for load in _LOADS.all(run.pk):
+    for load in LOADS.all(run.pk):
         about = {"agent_id": run.agent_id, "run_id": run.pk, "comment": comment}
         add(load.version_id, Call.Source.REVIEW, score=rating, **about)
 

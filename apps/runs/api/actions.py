@@ -23,7 +23,8 @@ class ActionsView(View):
     )
     def post(self, caller: Caller, wait: float, **call: Any) -> Any:
         """Propose a call, wait for the answer and claim it. Repeat the request to keep waiting."""
-        action, execute = gate.propose(actor=caller, **call)
+        told = call.pop("results", ())
+        action, execute = results.report_and_propose(actor=caller, results=told, **call)
         reply = replies.whole_action(action) | {"execute": execute}
         if action.run.agent_id != caller.name:
             return reply | replies.news_for(caller, action.run)

@@ -140,27 +140,6 @@ class DeclaredRisk(Input):
     clarity = Count(max_value=2, required=False)
 
 
-class ActionInput(Deadline):
-    key = _token(help_text="Names the call within its run.")
-    claim = _token(help_text="Random, and new for each invocation.")
-    tool = _token()
-    arguments = Object()
-    lease = _token(required=False, help_text="In a task's run: the lease from its claim.")
-    estimated_cost = Dollars(required=False)
-    confidence = Number(min_value=0, max_value=1, required=False)
-    rationale = Report(required=False, max_length=100_000)
-    risk = DeclaredRisk(source="declared_risk", required=False)
-    cwd = serializers.CharField(
-        max_length=4096, required=False, trim_whitespace=False, help_text="Where the tool runs."
-    )
-    resolved_paths = Object(required=False, help_text="Where each path really leads.")
-
-    def validate_resolved_paths(self, paths: dict[str, Any]) -> dict[str, Any]:
-        if len(paths) > 1000 or not all(isinstance(path, str) for path in paths.values()):
-            raise serializers.ValidationError("It maps up to 1000 paths to paths.")
-        return paths
-
-
 class UndoInput(Input):
     tool = _token()
     arguments = Object(default=dict)
@@ -178,6 +157,37 @@ class ResultInput(Input):
 
     def validate_error(self, error: Any) -> str:
         return error if isinstance(error, str) else payloads.dumps(error)
+
+
+class CarriedResult(ResultInput):
+    action_id = serializers.UUIDField()
+
+
+class ActionInput(Deadline):
+    key = _token(help_text="Names the call within its run.")
+    claim = _token(help_text="Random, and new for each invocation.")
+    tool = _token()
+    arguments = Object()
+    lease = _token(required=False, help_text="In a task's run: the lease from its claim.")
+    estimated_cost = Dollars(required=False)
+    confidence = Number(min_value=0, max_value=1, required=False)
+    rationale = Report(required=False, max_length=100_000)
+    risk = DeclaredRisk(source="declared_risk", required=False)
+    cwd = serializers.CharField(
+        max_length=4096, required=False, trim_whitespace=False, help_text="Where the tool runs."
+    )
+    resolved_paths = Object(required=False, help_text="Where each path really leads.")
+    results = serializers.ListField(
+        child=CarriedResult(),
+        required=False,
+        max_length=100,
+        help_text="Of the run's earlier calls. They are stored before this one is judged.",
+    )
+
+    def validate_resolved_paths(self, paths: dict[str, Any]) -> dict[str, Any]:
+        if len(paths) > 1000 or not all(isinstance(path, str) for path in paths.values()):
+            raise serializers.ValidationError("It maps up to 1000 paths to paths.")
+        return paths
 
 
 class WithdrawInput(Input):

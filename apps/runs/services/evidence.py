@@ -15,11 +15,11 @@ from apps.trust.promotions import Calls
 
 def record(run: Run, *, again: bool) -> None:
     """`again` says that the run may have ended before."""
-    own = run.actions.filter(agent_id=run.agent_id, called_by="", undoes=None)
-    made = list(own.values_list("tool", "started_at", "approval"))
-    started = [tool for tool, started_at, _approval in made if started_at]
+    made = selectors.own_calls(run)
+    started = [action.tool for action in made if action.started_at]
     asked = []
-    if any(approval for _tool, _started_at, approval in made):
+    if any(action.approval_id for action in made):
+        own = run.actions.filter(agent_id=run.agent_id, called_by="", undoes=None)
         needed = ("run", "tool", "fingerprint", "call_class", "risk", "verdict", "approval")
         asked = list(own.exclude(approval=None).select_related("approval").only(*needed))
     decided = [(a, a.approval) for a in asked if a.approval and a.approval.status in _DECIDED]

@@ -1,7 +1,8 @@
 """Proposing, claiming and withdrawing actions. Every write happens under the run's lock."""
 
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Self
 from uuid import UUID, uuid4
 
 from django.utils import timezone, translation
@@ -12,7 +13,7 @@ from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.handlers import Terms
 from apps.approvals.models import Audience, Status
-from apps.core import crypto, db, rows, sweeps
+from apps.core import crypto, db, payloads, rows, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Invalid
 from apps.policy import matching
@@ -21,69 +22,104 @@ from apps.runs import selectors
 from apps.runs.models import UNCLAIMED, Action, ActionStatus, Halt, Run, RunStatus
 from apps.runs.services import judging, repeats, stream
 from apps.safety import storage
+from apps.trust import selectors as trust
 
 KIND = "action"
+# Larger arguments and results are scanned before the transaction, which costs more queries.
+SCANNED_UNDER_LOCK = 4096
 _HOOK_ONLY = "This agent is connected by a hook, which can hold its calls but cannot make any."
 
 
-def propose(
-    *,
-    actor: Caller,
-    run_id: UUID,
-    key: str,
-    claim: str,
-    tool: str,
-    arguments: dict[str, Any],
-    lease: str = "",
-    **declared: Any,
-) -> tuple[Action, bool]:
-    """Ask for a call, or ask again. True means that this claim is the one to execute it."""
-    actor.require(AGENT)
+@dataclass
+class Proposal:
+    """A request for a call, on its way to an answer."""
 
-    def new(run: Run, key: str) -> tuple[Action, judging.Examination]:
-        # Before the arguments are masked, since it puts the packs' detectors in force.
-        book = matching.current()
-        action = draft(run, key=key, tool=tool, arguments=arguments, **declared)
-        action.agent_id = actor.name
-        return action, judging.examine(action, arguments, book)
+    actor: Caller
+    run_id: UUID
+    key: str
+    claim: str
+    tool: str
+    arguments: dict[str, Any]
+    lease: str
+    declared: dict[str, Any]
+    _drafted: tuple[Action, judging.Examination] | None = None
 
-    # Scanning large arguments takes a while, and on SQLite a transaction holds up every writer.
-    seen = selectors.run_to_ask_in(actor, run_id)
-    examined = None
-    if (action := selectors.action_by_key(seen, key)) is None:
-        action, examined = new(seen, key)
-    digest = action.request_digest if examined else crypto.digest([tool, arguments])
+    @classmethod
+    def of(
+        cls,
+        *,
+        actor: Caller,
+        run_id: UUID,
+        key: str,
+        claim: str,
+        tool: str,
+        arguments: dict[str, Any],
+        lease: str = "",
+        **declared: Any,
+    ) -> Self:
+        actor.require(AGENT)
+        proposal = cls(actor, run_id, key, claim, tool, arguments, lease, declared)
+        # Scanning takes a while, and on SQLite a transaction holds up every writer.
+        if db.has_one_writer() or len(payloads.dumps(arguments)) > SCANNED_UNDER_LOCK:
+            seen = selectors.run_to_ask_in(actor, run_id)
+            if selectors.action_by_key(seen, key) is None:
+                proposal._drafted = proposal._draft(seen, key)
+        return proposal
 
-    with db.atomic():
-        action.run = run = selectors.run_to_ask_in(actor, run_id, lock=True)
-        # Every change to a run's actions is an event, so without a new one the above still holds.
-        # Only a later attempt's taking up of a waiting action is none.
-        if run.last_seq != seen.last_seq or run.attempt > 1:
-            if stored := selectors.action_by_key(run, key):
-                action, examined = stored, None
-            elif examined is None:
-                action, examined = new(run, key)
+    def lock(self, *also: rows.Question) -> Run:
+        """Take the run's lock, and read in one query what judging a call needs."""
+        run = selectors.run_to_ask_in(self.actor, self.run_id, lock=True)
+        asked = [
+            selectors.asking_by_key(run, self.key),
+            trust.asking_for_standing(self.actor.name, run.owner_id, run.task_type),
+        ]
+        if self._drafted is None:
+            asked += [matching.ASKING_FOR_STAMP, *agents.asking_about(self.actor.name, self.tool)]
+        rows.read_ahead(*asked, *also)
+        return run
+
+    def answer(self, run: Run) -> tuple[Action, bool]:
+        """True means that this claim is the one to execute the action."""
+        actor, key, examined = self.actor, self.key, None
+        if (action := selectors.action_by_key(run, key)) is None:
+            action, examined = self._drafted or self._draft(run, key)
+            action.run = run
+        digest = action.request_digest if examined else crypto.digest([self.tool, self.arguments])
         stream.note_contact(run, actor)
-        if run.task_id and not _is_within_lease(action, actor, lease):
+        if run.task_id and not _is_within_lease(action, actor, self.lease):
             is_over = action.status not in (*UNCLAIMED, ActionStatus.EXECUTING)
             if not (is_over and (action.agent_id, action.request_digest) == (actor.name, digest)):
                 # Under a key of its own, since the attempt that has the lease may need this one.
-                action, _examined = new(run, f"{key[:160]}~{uuid4().hex}")
+                action, _examined = self._draft(run, f"{key[:160]}~{uuid4().hex}")
                 admit(action, judging.without_lease(action), actor)
             return action, False
         if examined and run.attempt > 1 and (done := repeats.earlier(action)):
             action, examined = done, None
         if examined:
             if examined.flagged != bool(run.flagged):
-                examined = judging.examine(action, arguments)
+                examined = judging.examine(action, self.arguments)
             action.attempt = run.attempt
-            admit(action, judging.judge(action, examined), actor, claim=claim)
-        elif action.request_digest != digest or not _is_same_folder(action, declared):
+            admit(action, judging.judge(action, examined), actor, claim=self.claim)
+        elif action.request_digest != digest or not _is_same_folder(action, self.declared):
             message = "This key already names a call with another tool, arguments or folder."
             raise Conflict(message, code="key_conflict", details={"action_id": str(action.pk)})
         else:
-            _ask_again(action, key, claim, actor)
-    return action, action.status == ActionStatus.EXECUTING and action.claim == claim
+            _ask_again(action, key, self.claim, actor)
+        return action, action.status == ActionStatus.EXECUTING and action.claim == self.claim
+
+    def _draft(self, run: Run, key: str) -> tuple[Action, judging.Examination]:
+        # Before the arguments are masked, since it puts the packs' detectors in force.
+        book = matching.current()
+        action = draft(run, key=key, tool=self.tool, arguments=self.arguments, **self.declared)
+        action.agent_id = self.actor.name
+        return action, judging.examine(action, self.arguments, book)
+
+
+def propose(**call: Any) -> tuple[Action, bool]:
+    """Ask for a call, or ask again. It takes what `Proposal.of` takes."""
+    proposal = Proposal.of(**call)
+    with db.atomic():
+        return proposal.answer(proposal.lock())
 
 
 @db.atomic()
@@ -128,7 +164,7 @@ def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -
     if action.run.is_hooked and action.is_undo:
         action.status, action.finished_at = ActionStatus.DENIED, timezone.now()
         action.comment = _HOOK_ONLY
-        rows.insert(action)
+        rows.add(action)
         stream.record_action("action.proposed", action, actor, **stream.terms_of(action))
         return
     if verdict.outcome not in (Outcome.RUN, Outcome.DENY) and not action.is_undo:
@@ -140,7 +176,7 @@ def admit(action: Action, verdict: Verdict, actor: Caller, *, claim: str = "") -
     _follow(action, verdict, actor)
     if claim and verdict.outcome == Outcome.RUN:
         _start(action, claim)
-    rows.insert(action)
+    rows.add(action)
     if secrets := action.secrets():
         db.change(action.run, sealed_secrets=action.run.secrets_with(secrets))
     stream.record_action("action.proposed", action, actor, **stream.terms_of(action))

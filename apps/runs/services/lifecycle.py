@@ -1,5 +1,6 @@
 """A run from its start to its end, as its agent drives it."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -16,7 +17,7 @@ from apps.agents.models import Agent
 from apps.approvals import selectors as approval_selectors
 from apps.approvals import services as approvals
 from apps.approvals.models import Status
-from apps.core import db, payloads, sweeps
+from apps.core import db, payloads, rows, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller
 from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated
 from apps.policy import grants
@@ -34,6 +35,7 @@ from apps.runs.models import (
 )
 from apps.runs.services import evidence, gate, stream
 from apps.safety import storage
+from apps.trust import services as trust
 
 NOTES = (
     *("step", "reasoning", "plan", "evidence", "checkpoint", "log", "usage"),
@@ -184,6 +186,14 @@ def end(
     grants.end_with_run(run.pk)
     for hook in hooks.ended:
         hook(run, actor)
+
+
+def read_ahead_to_end(runs: Collection[Run]) -> None:
+    """Read at once what `end` reads for each of these. The caller holds their locks."""
+    ids = [run.pk for run in runs]
+    selectors.read_ahead_to_end(ids)
+    for lookup in (grants.OF_RUN, trust.CHECKS, *hooks.read_at_end):
+        rows.read_ahead_for_each(lookup, ids)
 
 
 def move(

@@ -1,6 +1,7 @@
 """What became of an action that was handed out."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any
@@ -21,62 +22,93 @@ from apps.core.serializers import present
 from apps.runs import checks, hooks, outputs, selectors
 from apps.runs.models import Action, ActionStatus
 from apps.runs.serializers import ActionOutput
-from apps.runs.services import after_call, repeats, stream
+from apps.runs.services import after_call, gate, repeats, stream
 from apps.safety import storage
 
-# A larger result is scanned before the transaction, which costs one more query.
-_SCANNED_UNDER_LOCK = 4096
+Prepared = tuple[dict[str, Any], dict[safety.Category, str]]
 
 
-def report(
-    *,
-    actor: Caller,
-    action_id: UUID,
-    claim: str,
-    ok: bool,
-    output: Any = None,
-    error: str = "",
-    cost: Decimal | None = None,
-    undo: dict[str, Any] | None = None,
-    coverage: float | None = None,
-    vulnerability: str = "",
-) -> Action:
-    """The first result stands. One that comes after the run has ended is still the truth."""
+@dataclass(frozen=True)
+class Report:
+    action_id: UUID
+    claim: str
+    ok: bool
+    output: Any = None
+    error: str = ""
+    cost: Decimal | None = None
+    undo: dict[str, Any] | None = None
+    coverage: float | None = None
+    vulnerability: str = ""
+
+    @property
+    def is_large(self) -> bool:
+        return len(payloads.dumps([self.output, self.error, self.undo])) > gate.SCANNED_UNDER_LOCK
+
+
+def report(*, actor: Caller, **told: Any) -> Action:
+    """It takes the fields of a `Report`."""
     actor.require(AGENT)
-    prepared = None
-    if len(payloads.dumps([output, error, undo])) > _SCANNED_UNDER_LOCK:
-        prepared = _prepare(selectors.action(actor, action_id), output, error, undo)
+    given = Report(**told)
+    prepared = _prepare(selectors.action(actor, given.action_id), given) if given.is_large else None
     with db.atomic():
-        action = selectors.locked_action(actor, action_id)
-        if action.claim != claim:
-            raise Conflict("This claim was not told to execute the action.", code="wrong_claim")
-        stream.note_contact(action.run, actor)
-        if action.status not in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN):
-            return action
-        if action.status == ActionStatus.UNKNOWN:
-            approvals.close_open(repeats.OUTCOME, action.pk, Status.CANCELLED, actor=actor)
-        if ok and action.undoes and action.run.task_id:
-            repeats.set_aside(action.undoes)
-        fields, findings = prepared or _prepare(action, output, error, undo)
-        status = ActionStatus.SUCCEEDED if ok else ActionStatus.FAILED
-        db.change(action, status=status, cost=cost, finished_at=timezone.now(), **fields)
-        _charge(action)
-        facts = {"error": action.error[:1000], "cost": None if cost is None else str(cost)}
-        stream.record_action(f"action.{status}", action, actor, **facts)
-        result = checks.Result(
-            tool=action.tool,
-            ok=ok,
-            error="" if ok else action.error or action.preview,
-            runs_command=bool(action.risk.get("commands")),
-            ran_alone=action.approval_id is None and not action.called_by,
-            holds_credential=safety.Category.credential in findings,
-            cost=cost,
-            estimate=action.estimated_cost,
-            coverage=coverage,
-            vulnerability=storage.hide(vulnerability, action.run.secrets() | action.secrets()),
-        )
-        after_call.inspect(action, result, findings.get(safety.Category.injection, ""))
+        action = selectors.locked_action(actor, given.action_id)
+        _record(action, given, actor, prepared)
     return action
+
+
+def report_and_propose(*, results: Sequence[dict[str, Any]], **call: Any) -> tuple[Action, bool]:
+    """Store results of the run's earlier calls and then judge this one, in one commit if it can."""
+    actor, reports = call["actor"], [Report(**told) for told in results]
+    if any(given.is_large for given in reports):
+        for told in results:
+            report(actor=actor, **told)
+        return gate.propose(**call)
+    proposal = gate.Proposal.of(**call)
+    with db.atomic():
+        run = proposal.lock(*(selectors.asking_by_id(given.action_id) for given in reports))
+        quiet_until = run.last_seq + len(reports)
+        for given in reports:
+            action = selectors.action_in(run, given.action_id)
+            if actor.name not in (action.agent_id, run.agent_id):
+                raise db.no_such(Action)
+            _record(action, given, actor)
+        # A result that led to more may have taken locks that come after those a call needs.
+        if run.last_seq <= quiet_until:
+            return proposal.answer(run)
+    return gate.propose(**call)
+
+
+def _record(action: Action, given: Report, actor: Caller, prepared: Prepared | None = None) -> None:
+    """The first result stands. One that comes after the run has ended is still the truth."""
+    ok, cost = given.ok, given.cost
+    if action.claim != given.claim:
+        raise Conflict("This claim was not told to execute the action.", code="wrong_claim")
+    stream.note_contact(action.run, actor)
+    if action.status not in (ActionStatus.EXECUTING, ActionStatus.UNKNOWN):
+        return
+    if action.status == ActionStatus.UNKNOWN:
+        approvals.close_open(repeats.OUTCOME, action.pk, Status.CANCELLED, actor=actor)
+    if ok and action.undoes and action.run.task_id:
+        repeats.set_aside(action.undoes)
+    fields, findings = prepared or _prepare(action, given)
+    status = ActionStatus.SUCCEEDED if ok else ActionStatus.FAILED
+    db.change(action, status=status, cost=cost, finished_at=timezone.now(), **fields)
+    _charge(action)
+    facts = {"error": action.error[:1000], "cost": None if cost is None else str(cost)}
+    stream.record_action(f"action.{status}", action, actor, **facts)
+    result = checks.Result(
+        tool=action.tool,
+        ok=ok,
+        error="" if ok else action.error or action.preview,
+        runs_command=bool(action.risk.get("commands")),
+        ran_alone=action.approval_id is None and not action.called_by,
+        holds_credential=safety.Category.credential in findings,
+        cost=cost,
+        estimate=action.estimated_cost,
+        coverage=given.coverage,
+        vulnerability=storage.hide(given.vulnerability, action.run.secrets() | action.secrets()),
+    )
+    after_call.inspect(action, result, findings.get(safety.Category.injection, ""))
 
 
 def give_up_on_undos() -> None:
@@ -101,10 +133,9 @@ def _charge(action: Action) -> None:
             hook(action.run, action.agent_id, cost)
 
 
-def _prepare(
-    action: Action, output: Any, error: str, undo: dict[str, Any] | None
-) -> tuple[dict[str, Any], dict[safety.Category, str]]:
+def _prepare(action: Action, given: Report) -> Prepared:
     """The action's fields for this result, and a passage for each category found in it."""
+    output, error, undo = given.output, given.error, given.undo
     known = action.run.secrets() | action.secrets()
     whole = [outputs.fitted(output), outputs.fitted(error), undo]
     kept = storage.protect(whole, context=action.context, known=known)

@@ -6,7 +6,6 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from apps.agents import selectors as agents
 from apps.core import waiting
 from apps.core.access import AGENT, Caller
 from apps.core.api import View, route
@@ -33,7 +32,7 @@ class ClaimView(View):
         data = {"task": given[0] if given else None, "tasks": given}
         if given or not wait:
             return data
-        lines = [f"line/{line}" for line in claims.lines_of(agents.by_id(caller.name))]
+        lines = [f"line/{line}" for line in claims.lines_of(caller.name)]
         topics = (f"task@{caller.name}", f"agent/{caller.name}", "halt", *lines)
         return Answer(data, Hold(topics, wait, lambda: claims.stop_waiting(caller.name, until)))
 
@@ -54,8 +53,19 @@ class HeartbeatView(View):
         return Answer(replies.lease(caller, task), hold)
 
 
+def _complete_together(caller: Caller, given: list[dict[str, Any]]) -> list[Any]:
+    done = attempts.complete_together(actor=caller, given=given)
+    return [task and replies.lease(caller, task) for task in done]
+
+
 class CompleteView(View):
-    @route("tasks.complete", who=AGENT, body=shapes.CompleteInput, returns=shapes.LeaseOutput)
+    @route(
+        "tasks.complete",
+        who=AGENT,
+        body=shapes.CompleteInput,
+        returns=shapes.LeaseOutput,
+        together=_complete_together,
+    )
     def post(self, caller: Caller, **result: Any) -> Any:
         """Hand in the result. One that lacks evidence is `pending` until a person has seen it."""
         return replies.lease(caller, attempts.complete(actor=caller, **result))

@@ -31,6 +31,11 @@ from apps.scheduling.services.submitting import Request
 READERS = (Role.VIEWER, AGENT)
 
 
+def _submit_together(caller: Caller, given: list[dict[str, Any]]) -> list[Any]:
+    requests = [Request(**task) for task in given]
+    return replies.tasks(submitting.submit_many(actor=caller, requests=requests))
+
+
 class TasksView(View):
     @route("tasks.list", who=READERS, query=shapes.TaskQuery, returns=history_of(shapes.TaskBrief))
     def get(self, caller: Caller, limit: int, offset: int, **filters: Any) -> Any:
@@ -44,6 +49,7 @@ class TasksView(View):
         body=shapes.TaskInput,
         returns=shapes.TaskOutput,
         status=201,
+        together=_submit_together,
     )
     def post(self, caller: Caller, **task: Any) -> Any:
         """Submit a task. An identical repeat returns it."""

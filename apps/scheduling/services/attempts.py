@@ -18,7 +18,7 @@ from apps.core.errors import Conflict
 from apps.runs import outputs
 from apps.runs import selectors as runs
 from apps.runs.models import Message, Run, RunStatus
-from apps.runs.services import attempts, control, lifecycle, messages, stream
+from apps.runs.services import attempts, control, gate, lifecycle, messages, stream
 from apps.safety import storage
 from apps.scheduling import evidence, selectors
 from apps.scheduling.models import Stage, Status, Task
@@ -57,33 +57,35 @@ def complete(
     evidence: Sequence[dict[str, Any]] = (),
 ) -> Task:
     """Hand in the result. Without the evidence that its band needs, it goes to a person."""
-    seen, known = _seen(actor, task_id)
-    kept = storage.protect(result, context=seen.context, known=known)
-    claims = outputs.shown(list(evidence), known) if evidence else []
+    is_large = len(payloads.dumps([result, evidence])) > gate.SCANNED_UNDER_LOCK
+    scanned = _scan(*_seen(actor, task_id), result, evidence) if is_large else None
     with db.atomic():
         task, run = _locked(actor, task_id)
-        if task.handed_in == f"complete {lease}":
-            return task
-        _require_lease(task, run, actor, lease)
-        lifecycle.require_agent_in_control(run)
-        for claim in claims if isinstance(claims, list) else ():
-            note = {"text": claim.pop("text", ""), "progress": None, "data": claim}
-            stream.record("evidence", run, actor, note, about="note")
-            task.has_evidence = True
-        weighed = protocol.weigh(task, kept.shown)
-        db.change(
-            task,
-            result=kept.shown,
-            sealed_result=kept.sealed,
-            has_evidence=task.has_evidence,
-            evidence=[asdict(item) for item in weighed.items],
-            handed_in=f"complete {lease}",
-        )
-        if weighed.suffices(task.score.band.evidence_level) and not run.plan_obstacle:
-            _accept(task, run, actor)
-            return selectors.of_run(run)
-        _ask_for_review(task, run, actor)
-    return task
+        return _hand_in(task, actor, lease, scanned or _scan(task, run.secrets(), result, evidence))
+
+
+def complete_together(*, actor: Caller, given: Sequence[dict[str, Any]]) -> list[Task | None]:
+    """`complete` for several, in one commit. None stands for one that has to go by itself."""
+    actor.require(AGENT)
+    done: list[Task | None] = []
+    with db.impatient():
+        names = {each["task_id"] for each in given}
+        held = {run.task_id: run for run in runs.lock_runs(selectors.run_ids(names))}
+        selectors.read_ahead(held)
+        lifecycle.read_ahead_to_end(held.values())
+        for each in given:
+            run, lease = held.pop(each["task_id"], None), each["lease"]
+            result, claims = each.get("result"), each.get("evidence", ())
+            is_small = len(payloads.dumps([result, claims])) <= gate.SCANNED_UNDER_LOCK
+            is_running = run and run.status == RunStatus.RUNNING
+            if run and is_small and is_running and run.is_leased_to(actor.name, lease):
+                task = selectors.of_run(run)
+                done.append(
+                    _hand_in(task, actor, lease, _scan(task, run.secrets(), result, claims))
+                )
+            else:
+                done.append(None)
+    return done
 
 
 def fail(*, actor: Caller, task_id: str, lease: str, error: str = "", retry: bool = True) -> Task:
@@ -130,6 +132,40 @@ def _seen(actor: Caller, task_id: str) -> tuple[Task, dict[str, str]]:
     if task is None or task.run_id is None:
         raise _never_held(actor, task_id)
     return task, runs.bare_run(SYSTEM, task.run_id).secrets()
+
+
+def _scan(
+    task: Task, known: dict[str, str], result: Any, evidence: Sequence[dict[str, Any]]
+) -> tuple[storage.Kept, Any]:
+    kept = storage.protect(result, context=task.context, known=known)
+    return kept, outputs.shown(list(evidence), known) if evidence else []
+
+
+def _hand_in(task: Task, actor: Caller, lease: str, scanned: tuple[storage.Kept, Any]) -> Task:
+    run, (kept, claims) = task.run, scanned
+    assert run
+    if task.handed_in == f"complete {lease}":
+        return task
+    _require_lease(task, run, actor, lease)
+    lifecycle.require_agent_in_control(run)
+    for claim in claims if isinstance(claims, list) else ():
+        note = {"text": claim.pop("text", ""), "progress": None, "data": claim}
+        stream.record("evidence", run, actor, note, about="note")
+        task.has_evidence = True
+    weighed = protocol.weigh(task, kept.shown)
+    db.change(
+        task,
+        result=kept.shown,
+        sealed_result=kept.sealed,
+        has_evidence=task.has_evidence,
+        evidence=[asdict(item) for item in weighed.items],
+        handed_in=f"complete {lease}",
+    )
+    if weighed.suffices(task.score.band.evidence_level) and not run.plan_obstacle:
+        _accept(task, run, actor)
+        return selectors.of_run(run)
+    _ask_for_review(task, run, actor)
+    return task
 
 
 def _locked(actor: Caller, task_id: str) -> tuple[Task, Run]:

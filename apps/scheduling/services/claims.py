@@ -17,14 +17,16 @@ from apps.safety import storage
 from apps.scheduling import queues, selectors
 from apps.scheduling.models import Presence, Stage, Status, Task, agent_line, type_line
 from apps.scheduling.services import states
+from apps.trust import selectors as trust
 
 MAX_CLAIMED = 100
 
-_HELD = Lookup(Task, "holder_id = %s ORDER BY id")
+_HELD = Lookup(Task, "holder_id = %s AND (stage = 'offered' OR claim_key = %s) ORDER BY id")
+_LOAD = "SELECT COUNT(*) FROM scheduling_task WHERE holder_id = %s"
 _PRESENCE = Lookup(Presence, "agent_id = %s")
 _LOCK_AGENT = Lookup(Agent, "id = %s", lock=True)
 _PERSON = Lookup(User, "id = %s")
-_HALTS = Lookup(Halt, "agent_id IN ('', %s)")
+_HALTS = Lookup(Halt, "agent_id IN ('', %s) LIMIT 1")
 
 
 def claim(
@@ -37,22 +39,26 @@ def claim(
     """
     actor.require(AGENT)
     with db.atomic():
-        selectors.lock_type(agents.by_id(actor.name).type)
+        selectors.lock_type(agents.type_of(actor.name))
         agent = _LOCK_AGENT.all(actor.name)[0]
-        held = _HELD.all(agent.pk)
+        held = _HELD.all(agent.pk, key or None)
         if again := [task for task in held if key and task.claim_key == key and not task.stage]:
             again = [task for task in map(selectors.settled, again) if task.holder_id == agent.pk]
             for run in filter(None, (task.run for task in again)):
                 attempts.renew(run)
             return again
         due = []
+        rows.read_ahead((_HALTS, agent.pk), (_PRESENCE, agent.pk))
         if agent.is_active and not _HALTS.first(agent.pk):
             due = [task for task in held if task.stage == Stage.OFFERED][:limit]
-            if (room := min(limit - len(due), agent.max_concurrent_tasks - len(held))) > 0:
-                due += queues.heads(lines_of(agent), room, agent.task_types)
+            if (room := min(limit - len(due), _free_slots(agent))) > 0:
+                due += queues.heads(lines_of(agent.pk), room, agent.task_types)
         # Runs are locked in the order of their ids, as everywhere.
         fresh = {t.pk: selectors.settled(t) for t in sorted(due, key=lambda t: str(t.run_id))}
         tasks = [fresh[task.pk] for task in due if fresh[task.pk].is_open]
+        for owner_id, task_type in {(task.owner_id, task.task_type) for task in tasks}:
+            standing = trust.asking_for_standing(agent.pk, owner_id, task_type)
+            rows.read_ahead((_PERSON, owner_id), standing)
         for task in tasks:
             _start(task, agent, actor, key)
         _note_presence(agent, until, was_served=bool(tasks))
@@ -66,8 +72,12 @@ def stop_waiting(agent_id: str, until: datetime) -> None:
         relay.stir("pool")
 
 
-def lines_of(agent: Agent) -> list[str]:
-    return [type_line(agent.type), agent_line(agent.pk)]
+def lines_of(agent_id: str) -> list[str]:
+    return [type_line(agents.type_of(agent_id)), agent_line(agent_id)]
+
+
+def _free_slots(agent: Agent) -> int:
+    return int(agent.max_concurrent_tasks - rows.fetch(_LOAD, agent.pk)[0][0])
 
 
 def _start(task: Task, agent: Agent, actor: Caller, key: str) -> None:

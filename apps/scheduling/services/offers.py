@@ -2,13 +2,13 @@
 
 import heapq
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db import connection
 from django.utils import timezone
 
-from apps.core import db
+from apps.core import db, rows
 from apps.core.access import SYSTEM
 from apps.scheduling import queues, selectors
 from apps.scheduling.models import Presence, Stage, Status, Task, type_line
@@ -45,16 +45,23 @@ def dispatch(type_id: str, *, most: int, agent_id: str | None = None, line: str 
     """Offer the head of the type's queue, or of one agent's. The caller holds the type's lock."""
     agents = [agent for agent in _with_free_slots(type_id) if agent_id in (None, agent.agent_id)]
     offered: list[Task] = []
+    most = min(most, sum(agent.slots - agent.load for agent in agents))
+    # The next tasks for agents that take the same task types, read once.
+    heads: dict[tuple[str, ...], Iterator[Task]] = {}
+    taken: set[int] = set()
     while agents and len(offered) < most:
         agent = heapq.heappop(agents)
-        if not (next_up := queues.heads([line or type_line(type_id)], 1, agent.task_types)):
-            if agent.task_types:
-                continue
-            break
-        if (task := selectors.settled(next_up[0])).line:
+        if (kinds := tuple(agent.task_types)) not in heads:
+            heads[kinds] = iter(queues.heads([line or type_line(type_id)], most, kinds))
+        if (head := next((task for task in heads[kinds] if task.pk not in taken), None)) is None:
+            continue
+        taken.add(head.pk)
+        if (task := selectors.settled(head)).line:
             _offer(task, agent.agent_id)
             offered.append(task)
             agent.load += 1
+        else:
+            del heads[kinds]
         if agent.load < agent.slots:
             heapq.heappush(agents, agent)
     return offered
@@ -96,9 +103,8 @@ def _offer(task: Task, agent_id: str) -> None:
 
 def _with_free_slots(type_id: str) -> list[_Free]:
     """The type's online agents, least loaded first."""
-    with connection.cursor() as cursor:
-        cursor.execute(_FREE, [connection.ops.adapt_datetimefield_value(timezone.now()), type_id])
-        return [
-            _Free(load, turn, agent_id, slots, json.loads(task_types))
-            for turn, (load, agent_id, slots, task_types) in enumerate(cursor.fetchall())
-        ]
+    found = rows.fetch(_FREE, timezone.now(), type_id)
+    return [
+        _Free(load, turn, agent_id, slots, json.loads(task_types))
+        for turn, (load, agent_id, slots, task_types) in enumerate(found)
+    ]

@@ -166,6 +166,7 @@ def _draft(request: Request, owner: User) -> Task:
 def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str, Task]:
     tasks: dict[str, Task] = {}
     by_line: defaultdict[str, list[Task]] = defaultdict(list)
+    selectors.read_ahead(draft.task_id for draft in drafts)
     for draft in drafts:
         task = tasks.get(draft.task_id) or selectors.stored(draft.task_id) or draft
         if task.request_digest != draft.request_digest:
@@ -175,13 +176,14 @@ def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str,
         tasks[task.task_id] = task
     for new in by_line.values():
         _check_room(new[0], len(new))
+        now = timezone.now()
         for task in new:
-            task.queued_at = now = timezone.now()
+            task.queued_at = now
             if task.task_id in asking and any(hook(task) for hook in hooks.wants_score):
                 task.status, task.stage, task.due_at = Status.PENDING, Stage.SCORING, now + SCORING
             else:
                 task.line = task.own_line
-            rows.insert(task)
+            rows.add(task)
             facts = {"agent_type": task.agent_type_id, "score": task.score.total}
             states.record(task, "submitted", actor, facts | {"priority": task.priority})
         offered = {task.task_id: task for task in offers.dispatch_line(new[0], most=len(new))}
