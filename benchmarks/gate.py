@@ -4,23 +4,17 @@ python -m benchmarks.gate [--production]
 """
 
 import argparse
-import json
 import logging
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from contextlib import closing
 
-import httpx
 import psutil
-from websockets.sync.client import connect
 
 from benchmarks.hub import Hub, running
 from wishub import client
-
-WAITING, VIEWERS = 200, 50
 
 
 class Agent:
@@ -78,44 +72,22 @@ def actions_alone(agent: Agent, count: int) -> list[float]:
 def resumes(hub: Hub, agent: Agent, count: int) -> list[float]:
     """From just before the decision is sent until the tool's body runs."""
     samples = []
-    with agent.sdk.run("Delete") as run, ThreadPoolExecutor(1) as thread:
+    with (
+        client.Hub(hub.url, hub.key) as person,
+        agent.sdk.run("Delete") as run,
+        ThreadPoolExecutor(1) as thread,
+    ):
         for _ in range(count):
             call = thread.submit(run.bind(agent.delete_file), "/work/notes/old.txt")
-            while not (open_ := hub.get("/approvals?status=pending&kind=action")["items"]):
+            asked = "/approvals?status=pending&kind=action&agent_id=bench"
+            while not (open_ := hub.get(asked)["items"]):
                 time.sleep(0.005)
             # Lets the agent settle into its wait.
-            time.sleep(0.03)
+            time.sleep(0.1)
             started = time.perf_counter()
-            hub.post(
-                f"/approvals/{open_[0]['approval_id']}/decision", decision="approve", revision=1
-            )
+            person.decide(open_[0]["approval_id"], "approve", revision=1)
             samples.append(call.result() - started)
     return samples
-
-
-@contextmanager
-def crowd(hub: Hub, agent: Agent) -> Iterator[None]:
-    """Agents that wait for a person and viewers of the inbox, each on a socket of its own."""
-    as_agent = {"Authorization": f"Bearer {agent.key}"}
-    with ExitStack() as sockets, httpx.Client(headers=as_agent, trust_env=False) as http:
-
-        def ask(headers: Any, topic: str, payload: dict[str, Any]) -> None:
-            url = f"ws://127.0.0.1:{hub.port}/ws/v1"
-            link = sockets.enter_context(connect(url, additional_headers=headers, proxy=None))
-            request = {"message_id": 1, "type": "request", "topic": topic, "payload": payload}
-            link.send(json.dumps(request))
-
-        for _ in range(WAITING):
-            run = http.post(f"{hub.url}/api/v1/runs", json={"title": "Wait"}).json()["data"]
-            call = {"key": "k", "claim": "c", "tool": "delete_file", "arguments": {"path": "/a"}}
-            ask(as_agent, "actions.propose", call | {"run_id": run["run_id"], "wait": 60})
-        for _ in range(VIEWERS):
-            as_admin = {"Authorization": hub.http.headers["Authorization"]}
-            ask(as_admin, "subscribe", {"stream": "inbox"})
-        while hub.get("/approvals?status=pending&kind=action")["total"] < WAITING:
-            time.sleep(0.1)
-        time.sleep(1)
-        yield
 
 
 def restart(hub: Hub) -> float:
@@ -143,10 +115,6 @@ def main() -> None:
             "Action that runs alone": actions_alone(agent, count),
             "Decision to resume": resumes(hub, agent, max(2, count // 4)),
         }
-        with crowd(hub, agent):
-            rows[f"Action, with {WAITING} waiting and {VIEWERS} viewers"] = actions_alone(
-                agent, count
-            )
         agent.sdk.close()
         restarted = restart(hub)
 

@@ -109,9 +109,10 @@ def running(*, production: bool, **settings: str) -> Iterator[Hub]:
 
 
 @contextmanager
-def program(module: str, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
-    command = [sys.executable, "-m", module, *arguments]
-    with subprocess.Popen(command, cwd=Path(__file__).parents[1]) as process:
+def program(module: str, *arguments: str, piped: bool = False) -> Iterator[subprocess.Popen[str]]:
+    command, pipe = [sys.executable, "-m", module, *arguments], subprocess.PIPE if piped else None
+    root = Path(__file__).parents[1]
+    with subprocess.Popen(command, cwd=root, stdin=pipe, stdout=pipe, text=True) as process:
         try:
             yield process
         finally:

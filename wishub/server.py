@@ -4,6 +4,7 @@ import asyncio
 import gc
 import io
 import os
+import resource
 import socket
 import time
 from collections.abc import Callable
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from apps.gateway.rpc.server import Server as GrpcServer
 
 _EVERYWHERE = ("0.0.0.0", "::")
+_MOST_SOCKETS = 65_536
 
 
 class Listener:
@@ -202,4 +204,16 @@ def serve(
         twisted_loop.run_until_complete(grpc.start())
     # What is loaded by now lives for ever, and scanning it would stall requests.
     gc.freeze()
+    # A request makes thousands of objects that are gone when it ends.
+    gc.set_threshold(5000, 10, 20)
+    _allow_many_sockets()
     server.run()
+
+
+def _allow_many_sockets() -> None:
+    """Each waiting agent holds one, and a process often starts with room for 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MOST_SOCKETS if hard == resource.RLIM_INFINITY else min(hard, _MOST_SOCKETS)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -3,12 +3,13 @@
 Agents supply both, so a check fetches nothing and gives up rather than run long.
 """
 
+import json
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import regex
@@ -20,6 +21,7 @@ from apps.core import payloads
 
 _SECONDS = 1.0
 _LARGEST_SCHEMA = 256 * 1024
+_LARGEST_KEPT = 8 * 1024
 _MOST_REPEATS = 100_000
 _deadline: ContextVar[float] = ContextVar("deadline")
 
@@ -49,16 +51,25 @@ def flaw_in(schema: dict[str, Any]) -> str:
 
 
 def check(schema: dict[str, Any], arguments: dict[str, Any]) -> Fit:
-    if {"unevaluatedProperties", "patternProperties"} <= set(payloads.strings(schema)):
-        # The library matches those patterns itself, where no time limit reaches.
-        return Fit(unchecked=True)
     _deadline.set(time.monotonic() + _SECONDS)
     try:
-        validator = _bounded(_dialect(schema))(_one_dialect(schema), registry=Registry())
+        text = payloads.dumps(schema)
+        build = _validator if len(text) <= _LARGEST_KEPT else _validator.__wrapped__
+        if (validator := build(text)) is None:
+            return Fit(unchecked=True)
         error = best_match(validator.iter_errors(arguments))
     except Exception:
         return Fit(unchecked=True)
     return Fit() if error is None else Fit(payloads.shorten(_describe(error), 400))
+
+
+@lru_cache(maxsize=512)
+def _validator(text: str) -> Any:
+    schema = json.loads(text)
+    if {"unevaluatedProperties", "patternProperties"} <= set(payloads.strings(schema)):
+        # The library matches those patterns itself, where no time limit reaches.
+        return None
+    return _bounded(_dialect(schema))(_one_dialect(schema), registry=Registry())
 
 
 def _describe(error: ValidationError) -> str:

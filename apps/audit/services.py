@@ -26,7 +26,8 @@ def record(
 
     It has its id once the transaction's writes are sent, which `rows.flush` does at once.
     """
-    event = Event(
+    event = rows.new(
+        Event,
         kind=kind,
         actor_type=actor.type,
         actor=actor.name,

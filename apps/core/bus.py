@@ -12,11 +12,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 _REMEMBERED = 8192
+# Onlookers hear in small groups, after the agents: a crowd of them would hold up the loop.
+_ONLOOKERS_AT_ONCE = 8
+_HEAD_START_SECONDS = 0.015
+_BETWEEN_GROUPS_SECONDS = 0.002
 
 
 class Listener:
-    def __init__(self) -> None:
-        self.loop = asyncio.get_running_loop()
+    def __init__(self, *, is_onlooker: bool = False) -> None:
+        self.loop, self.is_onlooker = asyncio.get_running_loop(), is_onlooker
         self._woken = asyncio.Event()
         self._heard: list[str] = []
 
@@ -33,10 +37,31 @@ class Listener:
         self._heard.append(hint_id)
         self._woken.set()
 
+    def hear_later(self, hint_id: str) -> bool:
+        """Whether it has yet to be woken for what it has heard."""
+        self._heard.append(hint_id)
+        return len(self._heard) == 1
+
+    def wake(self) -> None:
+        self._woken.set()
+
 
 def _tell(listeners: list[Listener], hint_id: str) -> None:
+    onlookers = []
     for listener in listeners:
-        listener.hear(hint_id)
+        if not listener.is_onlooker:
+            listener.hear(hint_id)
+        elif listener.hear_later(hint_id):
+            onlookers.append(listener)
+    if onlookers:
+        asyncio.get_running_loop().call_later(_HEAD_START_SECONDS, _wake_in_groups, onlookers)
+
+
+def _wake_in_groups(onlookers: list[Listener]) -> None:
+    for listener in onlookers[:_ONLOOKERS_AT_ONCE]:
+        listener.wake()
+    if rest := onlookers[_ONLOOKERS_AT_ONCE:]:
+        asyncio.get_running_loop().call_later(_BETWEEN_GROUPS_SECONDS, _wake_in_groups, rest)
 
 
 @dataclass(frozen=True)
@@ -70,9 +95,11 @@ class Bus:
                 loop.call_soon_threadsafe(_tell, own, hint_id)
 
     @contextmanager
-    def listen(self, topics: Iterable[str], *, since: int | None = None) -> Iterator[Listener]:
+    def listen(
+        self, topics: Iterable[str], *, since: int | None = None, as_onlooker: bool = False
+    ) -> Iterator[Listener]:
         """`since` is the `mark` from before a read, so that no hint falls between the two."""
-        listener, wanted = Listener(), frozenset(topics)
+        listener, wanted = Listener(is_onlooker=as_onlooker), frozenset(topics)
         with self._lock:
             for topic in wanted:
                 self._listeners[topic].add(listener)

@@ -14,6 +14,8 @@ from apps.core.errors import Invalid
 
 # PostgreSQL stores no NUL, and UTF-8 has no lone surrogates.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
+_CANONICAL = json.JSONEncoder(separators=(",", ":"), sort_keys=True)
 _DEEP_FOLDERS = re.compile(r"^(?:/[^/\n]+){2,}(?=(?:/[^/\n]+){2}$)")
 
 
@@ -43,12 +45,12 @@ def loads(source: str | bytes) -> Any:
 
 def dumps(value: Any) -> str:
     """Compact ASCII, which any column stores unchanged."""
-    return json.dumps(value, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def canonical(value: Any) -> str:
     """The same text for the same value, whatever the order of its keys."""
-    return json.dumps(value, separators=(",", ":"), sort_keys=True)
+    return _CANONICAL.encode(value)
 
 
 def strings(value: Any) -> Iterator[str]:

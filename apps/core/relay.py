@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -17,6 +18,7 @@ from apps.core.bus import bus
 logger = logging.getLogger(__name__)
 
 _AWAY = "Redis is unavailable, so live updates are slower: %r"
+_GREET_EVERY_SECONDS = 5
 
 
 def publish(hint_id: str, topics: list[str]) -> None:
@@ -37,32 +39,49 @@ def listen() -> None:
 
 
 class _Relay:
+    """Servers greet each other, and one that is alone has nobody to send its hints to."""
+
     def __init__(self) -> None:
         self._layer: Any = get_channel_layer()
         self._group = f"{settings.WISHUB_NAMESPACE}.hints"
         self._loop = asyncio.new_event_loop()
-        self._outbox: asyncio.Queue[tuple[str, list[str]]] = asyncio.Queue(10_000)
+        # None is a greeting.
+        self._outbox: asyncio.Queue[tuple[str, list[str]] | None] = asyncio.Queue(10_000)
+        self._name, self._is_server = uuid4().hex, False
+        self._others: dict[str, float] = {}
         self._tasks = [asyncio.run_coroutine_threadsafe(self._send_all(), self._loop)]
         threading.Thread(target=self._loop.run_forever, name="wishub-relay", daemon=True).start()
 
     def send(self, hint_id: str, topics: list[str]) -> None:
-        self._loop.call_soon_threadsafe(self._enqueue, hint_id, topics)
+        if self._others or not self._is_server:
+            self._loop.call_soon_threadsafe(self._enqueue, (hint_id, topics))
 
     def listen(self) -> None:
-        self._tasks.append(asyncio.run_coroutine_threadsafe(self._receive_all(), self._loop))
+        self._is_server = True
+        for work in (self._receive_all(), self._greet()):
+            self._tasks.append(asyncio.run_coroutine_threadsafe(work, self._loop))
 
-    def _enqueue(self, hint_id: str, topics: list[str]) -> None:
+    def _enqueue(self, hint: tuple[str, list[str]] | None) -> None:
         # Every server also follows the audit log, which makes up for a dropped hint.
         with suppress(asyncio.QueueFull):
-            self._outbox.put_nowait((hint_id, topics))
+            self._outbox.put_nowait(hint)
+
+    async def _greet(self) -> None:
+        while True:
+            await asyncio.sleep(_GREET_EVERY_SECONDS)
+            gone_by = time.monotonic() - 12 * _GREET_EVERY_SECONDS
+            self._others = {name: at for name, at in self._others.items() if at > gone_by}
+            self._enqueue(None)
 
     async def _send_all(self) -> None:
         while True:
             hints = [await self._outbox.get()]
             hints += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
+            server = self._name if self._is_server else ""
+            message = {"type": "hints", "hints": list(filter(None, hints)), "server": server}
             try:
                 async with asyncio.timeout(5):
-                    await self._layer.group_send(self._group, {"type": "hints", "hints": hints})
+                    await self._layer.group_send(self._group, message)
             except Exception as error:
                 await self._back_off(error)
 
@@ -71,13 +90,23 @@ class _Relay:
             try:
                 channel = await self._layer.new_channel()
                 await self._layer.group_add(self._group, channel)
+                self._enqueue(None)
                 while True:
-                    for hint_id, topics in (await self._layer.receive(channel))["hints"]:
-                        bus.deliver(hint_id, topics)
+                    self._hear(await self._layer.receive(channel))
             except Exception as error:
                 with suppress(Exception):
                     await self._layer.flush()
                 await self._back_off(error)
+
+    def _hear(self, message: dict[str, Any]) -> None:
+        if (server := message["server"]) == self._name:
+            return
+        if server:
+            if server not in self._others:
+                self._enqueue(None)
+            self._others[server] = time.monotonic()
+        for hint_id, topics in message["hints"]:
+            bus.deliver(hint_id, topics)
 
     async def _back_off(self, error: Exception) -> None:
         logger.warning(_AWAY, error)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from decimal import ROUND_UP, Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from django.db.models import QuerySet
 from rest_framework import serializers
+from rest_framework.fields import SkipField
 
 from apps.core import counting, limits, payloads
 
@@ -32,8 +33,37 @@ class Input(serializers.Serializer[Any]):
         return super().to_internal_value(data)
 
 
+# These fields show a value of just this type as it is.
+_AS_THEY_ARE: dict[type, type] = {
+    serializers.CharField: str,
+    serializers.BooleanField: bool,
+    serializers.IntegerField: int,
+    serializers.FloatField: float,
+}
+
+
 class Output(serializers.Serializer[Any]):
-    pass
+    """As DRF shows things, with a short cut for the plain attributes that most fields are."""
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        held = instance if type(instance) is dict else getattr(instance, "__dict__", {})
+        shown = {}
+        for name, source, plain, field in self._plan:
+            if source in held and not callable(value := held[source]):
+                is_ready = value is None or type(value) is plain
+            else:
+                try:
+                    value = field.get_attribute(instance)
+                except SkipField:
+                    continue
+                is_ready = value is None
+            shown[name] = value if is_ready else field.to_representation(value)
+        return shown
+
+    @cached_property
+    def _plan(self) -> list[tuple[str, str, type | None, Any]]:
+        fields: list[Any] = list(self._readable_fields)
+        return [(f.field_name, f.source, _AS_THEY_ARE.get(type(f)), f) for f in fields]
 
 
 class Anything(serializers.JSONField):

@@ -27,6 +27,8 @@ class Hold:
     seconds: float
     # Called if the wait ends with nothing final said: its time ran out, or its client left.
     given_up: Callable[[], object] | None = None
+    # The answer so far still holds if no topic has stirred when the time is up.
+    lasts: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,11 @@ async def settle(attempt: Callable[[], tuple[T, Hold | None]]) -> T:
                 return result
             paused = time.monotonic()
             with bus.listen((*hold.topics, draining.TOPIC), since=mark) as listener:
-                await listener.wait(left)
+                heard = await listener.wait(left)
             if visit := visits.current.get():
                 visit.held += time.monotonic() - paused
+            if hold.lasts and not heard:
+                return result
     finally:
         if hold and (given_up := hold.given_up):
             # Shielded, since this may itself be the cancelling of the request.

@@ -47,23 +47,23 @@ class Subscription(Input):
 
 
 class Socket(AsyncWebsocketConsumer):
-    # Hints come from the process's bus, so a socket needs no channel of its own.
-    channel_layer_alias = "none"
+    """Hints come from the process's bus, so a socket has no channel of its own."""
 
     caller: Caller
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
         self._streams: dict[str, asyncio.Task[None]] = {}
+        self.scope, self.base_send = scope, send
         try:
-            with meters.sockets.track_inprogress():
-                await super().__call__(scope, receive, send)
+            with meters.sockets.track_inprogress(), suppress(StopConsumer):
+                # Channels' own loop makes a task for each message, and tidies connections on one
+                # thread that all sockets queue for.
+                while True:
+                    message = await receive()
+                    await getattr(self, message["type"].replace(".", "_"))(message)
         finally:
             self._cancel_all()
-
-    async def dispatch(self, message: Any) -> None:
-        # Channels would first tidy connections, on one thread that all sockets queue for.
-        await getattr(self, message["type"].replace(".", "_"))(message)
 
     async def connect(self) -> None:
         self._credentials = Credentials.of(self.scope)

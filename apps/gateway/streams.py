@@ -7,9 +7,11 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from cachetools import TTLCache
 from django.db import InterfaceError, OperationalError
 
 from apps.audit import services as audit
+from apps.audit.models import Event
 from apps.core import pool
 from apps.core.access import Caller, Role
 from apps.core.bus import Listener, bus
@@ -33,6 +35,8 @@ _ACTIVITY = (
 )
 
 _reading: dict[Hashable, asyncio.Task[Payloads]] = {}
+# The inbox's latest changes by their events, which viewers that wake later need not read again.
+_changes: TTLCache[str, dict[str, Any]] = TTLCache(1000, ttl=5)
 
 
 def check(name: str, reader: Caller) -> None:
@@ -47,10 +51,10 @@ def check(name: str, reader: Caller) -> None:
 def open_stream(name: str, *, after: int) -> Iterator[Stream]:
     """Listening starts here, before the first read, so that nothing falls in between."""
     if name == "inbox":
-        with bus.listen(["approval"]) as listener:
+        with bus.listen(["approval"], as_onlooker=True) as listener:
             yield _inbox(listener)
     elif name == "activity":
-        with bus.listen(_ACTIVITY) as listener:
+        with bus.listen(_ACTIVITY, as_onlooker=True) as listener:
             yield _activity(listener)
     else:
         run_id = _run_id(name)
@@ -76,16 +80,21 @@ def _read_run(run_id: UUID, after: int) -> Payloads:
 async def _inbox(listener: Listener) -> Stream:
     while True:
         if hints := await listener.wait(_RECHECK_SECONDS):
-            for change in await _shared(_read_inbox, tuple(hints)):
-                yield change
+            known = {hint: change for hint in hints if (change := _changes.get(hint))}
+            if unread := tuple(hint for hint in hints if hint not in known):
+                fresh = {read["id"]: read["change"] for read in await _shared(_read_inbox, unread)}
+                _changes.update(fresh)
+                known |= fresh
+            for hint in sorted(known, key=int):
+                yield known[hint]
 
 
 def _read_inbox(hints: tuple[str, ...]) -> Payloads:
-    return [
-        {"approval_id": event.subject_id, "agent_id": event.agent_id, "event": event.kind}
-        | {name: event.data[name] for name in ("kind", "status", "revision")}
-        for event in audit.hinted(hints)
-    ]
+    def change(event: Event) -> dict[str, Any]:
+        about = {"approval_id": event.subject_id, "agent_id": event.agent_id, "event": event.kind}
+        return about | {name: event.data[name] for name in ("kind", "status", "revision")}
+
+    return [{"id": str(event.pk), "change": change(event)} for event in audit.hinted(hints)]
 
 
 async def _activity(listener: Listener) -> Stream:

@@ -78,7 +78,7 @@ def waiting(run: Run, data: dict[str, Any], *, seconds: float, topic: str = "") 
     data = data | _news(run, unread)
     if messages.mark_calls_sent(unread) or not seconds:
         return Answer(data)
-    return Answer(data, Hold((f"run/{run.pk}", topic), seconds))
+    return Answer(data, Hold((f"run/{run.pk}", topic), seconds, lasts=True))
 
 
 def _news(run: Run, unread: list[Message]) -> dict[str, Any]:

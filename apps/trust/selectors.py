@@ -30,7 +30,7 @@ _EVIDENCE = """
 def standing_of(agent_id: str, owner_id: int, task_type: str) -> Standing:
     """The standing or, before its first run has ended, an unsaved one."""
     found = _STANDING.first(agent_id, owner_id, task_type)
-    return found or Standing(agent_id=agent_id, owner_id=owner_id, task_type=task_type)
+    return found or rows.new(Standing, agent_id=agent_id, owner_id=owner_id, task_type=task_type)
 
 
 def asking_for_standing(agent_id: str, owner_id: int, task_type: str) -> rows.Question:

@@ -39,7 +39,7 @@ def record_outcome(
         before.delete()
         db.change(before.standing, summed_at=None)
         standing.summed_at = None
-    outcome = Outcome(standing=standing, verified=_verified(run["run_id"]), **run)
+    outcome = rows.new(Outcome, standing=standing, verified=_verified(run["run_id"]), **run)
     outcome.work_out()
     rows.add(outcome)
     db.change(standing, finished_runs=standing.finished_runs + 1, active_at=timezone.now())

@@ -12,13 +12,15 @@ from ._caller import Caller
 from ._errors import AlreadyStarted, HubError, Refused, refusal
 from ._paths import resolve_links
 from ._records import Action, CallOptions, Json, Message
-from ._run import ERRAND_SECONDS, POLL_SECONDS, RunState
+from ._run import ERRAND_SECONDS, RunState
 from ._values import encode
 
 Meanwhile = Callable[[], Awaitable[None]]
 
 # Keeps a loop from spinning when its long polls come back at once.
 MIN_POLL_SECONDS = 0.1
+# The hub's limit. Thousands of calls may wait at once, and each asks again this often.
+_LONGEST_POLL_SECONDS = 60
 
 
 class Proposal:
@@ -81,10 +83,10 @@ class Proposal:
         self.reply = await caller.result(self._opening, cancel=False)
         self.run.absorb(self.reply)
 
-    async def poll(self, caller: Caller, seconds: float = POLL_SECONDS) -> None:
+    async def poll(self, caller: Caller, seconds: float = _LONGEST_POLL_SECONDS) -> None:
         self._waited = True
         started = time.monotonic()
-        wait = round(max(0, min(seconds, POLL_SECONDS)), 2)
+        wait = round(max(0, min(seconds, _LONGEST_POLL_SECONDS)), 2)
         self.reply = await self.run.request(caller, "actions.propose", **self._body, wait=wait)
         if self.waiting:
             await caller.sleep(max(0, started + MIN_POLL_SECONDS - time.monotonic()))

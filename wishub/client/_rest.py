@@ -9,6 +9,9 @@ from ._errors import HubError, Transient, from_reply
 from ._records import Json
 from ._values import describe, encode
 
+# Proxies drop a request that is silent for a minute. A socket has its pings.
+_LONGEST_WAIT_SECONDS = 30
+
 ROUTES = {
     "me": ("GET", "/me"),
     "tools.announce": ("PUT", "/agents/{agent_id}/tools"),
@@ -75,7 +78,7 @@ class Rest:
         if method == "GET":
             query, content = body, None
         else:
-            query = {"wait": body.pop("wait")} if "wait" in body else {}
+            query = {"wait": min(body.pop("wait"), _LONGEST_WAIT_SECONDS)} if "wait" in body else {}
             content = encode(body)
         try:
             response = await self._http.request(method, path, params=query, content=content)

@@ -7,6 +7,7 @@ Within `db.atomic`, `add` and `update` wait until the next statement of any kind
 then go together. So every query sees them, and only a constraint's error comes later.
 """
 
+from apps.core.rows.columns import new
 from apps.core.rows.reading import Lookup, Question, read_ahead, read_ahead_for_each
 from apps.core.rows.statements import fetch
 from apps.core.rows.writing import add, flush, gathered, insert, update
@@ -19,6 +20,7 @@ __all__ = [
     "flush",
     "gathered",
     "insert",
+    "new",
     "read_ahead",
     "read_ahead_for_each",
     "update",

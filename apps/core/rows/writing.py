@@ -117,9 +117,10 @@ def gathered() -> Iterator[None]:
 
 def add(row: M) -> M:
     """Insert it with the transaction's other writes. An automatic id is set only then."""
-    with gathered():
-        assert current.gathering
-        current.gathering.add(row)
+    gathering = current.gathering or Gathering()
+    gathering.add(row)
+    if gathering is not current.gathering:
+        gathering.flush()
     columns.mark_stored(row)
     return row
 
@@ -132,9 +133,10 @@ def insert(row: M) -> M:
 
 def update(row: models.Model, *names: str) -> None:
     """Write these fields of the row, as they are now."""
-    with gathered():
-        assert current.gathering
-        current.gathering.update(row, _attributes(type(row), names))
+    gathering = current.gathering or Gathering()
+    gathering.update(row, _attributes(type(row), names))
+    if gathering is not current.gathering:
+        gathering.flush()
 
 
 def flush() -> None:

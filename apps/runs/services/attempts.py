@@ -20,7 +20,7 @@ _LET_GO = ("run.resumed", "run.handed_back")
 
 def first(agent: Caller, /, **fields: Any) -> Run:
     """The caller holds the agent's lock, as whoever starts a run must."""
-    run = rows.add(Run(attempt=1, **_new_lease(), **fields))
+    run = rows.add(rows.new(Run, attempt=1, **_new_lease(), **fields))
     facts = {"title": run.title, "owner": run.owner.username, "level": run.level}
     stream.record("run.started", run, agent, facts | {"task_id": run.task_id})
     return run

@@ -147,7 +147,7 @@ def draft(
     resolved_paths: dict[str, str] | None = None,
     **declared: Any,
 ) -> Action:
-    action = Action(run=run, agent_id=run.agent_id, key=key, tool=tool, **declared)
+    action = rows.new(Action, run=run, agent_id=run.agent_id, key=key, tool=tool, **declared)
     action.request_digest = crypto.digest([tool, arguments])
     known = run.secrets()
     known |= action.keep_arguments(arguments, known)

@@ -139,7 +139,8 @@ def _draft(request: Request, owner: User) -> Task:
     task_id = request.task_id
     if "/" in task_id or not task_id.isprintable() or task_id in _RESERVED:
         raise Invalid(f"task_id: It has no / or control character, and is none of {_RESERVED}.")
-    task = Task(
+    task = rows.new(
+        Task,
         task_id=task_id,
         agent_type_id=request.agent_type,
         for_agent_id=request.agent_id,

@@ -4,20 +4,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('trust', '0002_relearning'),
+        ("trust", "0002_relearning"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='standing',
-            name='summed_at',
+            model_name="standing",
+            name="summed_at",
             field=models.DateTimeField(blank=True, null=True),
         ),
         migrations.AddField(
-            model_name='standing',
-            name='sums',
+            model_name="standing",
+            name="sums",
             field=models.JSONField(blank=True, default=dict),
         ),
     ]
