@@ -64,7 +64,7 @@ def main() -> None:
         with hubs.program("benchmarks.crowd.members", piped=True) as crowd:
             assert crowd.stdin
             assert crowd.stdout
-            cookies = dict(hub.signed_in().cookies)
+            cookies = dict(hub.browser().cookies)
             told = vars(options) | {"hub": {"url": hub.url, "key": hub.key, "cookies": cookies}}
             print(json.dumps(told), file=crowd.stdin, flush=True)
             if not crowd.stdout.readline():

@@ -1,11 +1,15 @@
+import asyncio
 import json
 import socket
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
 
 import httpx
 import pytest
+from django.http import HttpResponse
 
 from apps.core import limits
+from apps.gateway.http import HTTPHandler
 from tests.support.api import eventually
 from tests.support.tools import TOOLS
 
@@ -89,3 +93,36 @@ def test_a_huge_body_is_refused_before_it_is_sent(hub):
 def test_a_client_cannot_give_the_hub_a_path_prefix(hub):
     headers = {"Daphne-Root-Path": "/api"}
     assert hub.http.get("/api/sign-in", headers=headers).status_code == 404
+
+
+@pytest.mark.parametrize("path", ["/api/v1/runs", "/api/v1/skills/import"])
+def test_a_thread_still_has_the_body_of_a_client_that_left(path):
+    handler, started, has_left, read = HTTPHandler(), Event(), Event(), Future()
+
+    def respond(request):
+        started.set()
+        has_left.wait(30)
+        try:
+            read.set_result(request.read())
+        except ValueError as error:
+            read.set_exception(error)
+        return HttpResponse()
+
+    async def leave():
+        messages = [{"type": "http.request", "body": b"whole"}]
+
+        async def receive():
+            if messages:
+                return messages.pop()
+            await asyncio.to_thread(started.wait, 30)
+            return {"type": "http.disconnect"}
+
+        await handler(
+            {"type": "http", "method": "POST", "path": path, "headers": []}, receive, None
+        )
+
+    handler.get_response = respond
+    with ThreadPoolExecutor(1) as elsewhere:
+        elsewhere.submit(asyncio.run, leave()).result()
+    has_left.set()
+    assert read.result(30) == b"whole"

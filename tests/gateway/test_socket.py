@@ -22,6 +22,10 @@ FILES = (
 )
 # Agents may call these too, though not on what the world holds.
 ALSO_TOPICS = ("bounties.claim", "bounties.reject")
+FOR_PEOPLE = (
+    *("tasks.submit", "tasks.submit_many", "tasks.cancel"),
+    *("approvals.list", "approvals.get", "approvals.decide"),
+)
 
 
 @pytest.fixture
@@ -63,7 +67,9 @@ def test_every_topic_with_every_caller(hub, agent):
                     name, **world.path_ids(name) | world.queries.get(name, {}) | body
                 )
                 refused = reply["type"] == "error" and reply["payload"]["status"] in (403, 404)
-                is_topic = ("own" in WHO[name] or name in ALSO_TOPICS) and name not in FILES
+                is_topic = (
+                    "own" in WHO[name] or name in ALSO_TOPICS + FOR_PEOPLE
+                ) and name not in FILES
                 assert refused != (kind in WHO[name] and is_topic), (kind, name, reply)
             for stream in "inbox", "activity", f"runs/{world.ids['run_id']}":
                 may = kind != "other" and (kind != "own" or stream.startswith("runs/"))
