@@ -82,4 +82,4 @@ def _has_work(agent: Agent) -> bool:
     if Stage.OFFERED in stages:
         return True
     has_room = agent.is_active and len(stages) < agent.max_concurrent_tasks
-    return has_room and bool(queues.heads(claims.lines_of(agent), 1, agent.task_types))
+    return has_room and bool(queues.heads(claims.lines_of(agent.pk), 1, agent.task_types))

@@ -167,7 +167,8 @@ def lock_runs(run_ids: Iterable[UUID]) -> list[Run]:
 
 
 def read_ahead_to_end(run_ids: Collection[UUID]) -> None:
-    for lookup in (_UNFINISHED, _MADE, _LOCK_REQUESTS):
+    lookups: list[Lookup[Any]] = [_UNFINISHED, _MADE, _LOCK_REQUESTS]
+    for lookup in lookups:
         rows.read_ahead_for_each(lookup, run_ids)
 
 

@@ -74,7 +74,10 @@ class Attempt:
             self._run.raise_if_ended()
             if isinstance(raised, GiveUp):
                 return "fail", {"error": clean_text(str(raised)), "retry": False}
-            log.error("The task %s raised an exception.", self._run.task_id, exc_info=raised)
+            if isinstance(raised, Rejected | Denied):
+                log.warning("The task %s failed. %s", self._run.task_id, raised)
+            else:
+                log.error("The task %s raised an exception.", self._run.task_id, exc_info=raised)
             retry = not isinstance(raised, _FINAL)
             return "fail", {"error": clean_text(describe(raised)), "retry": retry}
         finally:

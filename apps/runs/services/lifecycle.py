@@ -192,7 +192,8 @@ def read_ahead_to_end(runs: Collection[Run]) -> None:
     """Read at once what `end` reads for each of these. The caller holds their locks."""
     ids = [run.pk for run in runs]
     selectors.read_ahead_to_end(ids)
-    for lookup in (grants.OF_RUN, trust.CHECKS, *hooks.read_at_end):
+    lookups: list[rows.Lookup[Any]] = [grants.OF_RUN, trust.CHECKS, *hooks.read_at_end]
+    for lookup in lookups:
         rows.read_ahead_for_each(lookup, ids)
 
 
