@@ -17,9 +17,9 @@ lint: .venv/dev.stamp
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run --settings tests.settings
 
-# WisHub beside DBOS. It starts its own PostgreSQL and Redis, and takes about three minutes.
+# WisHub beside DBOS. BENCH names another benchmark; see docs/performance.md.
 bench: .venv/dev.stamp
-	@bash -c 'source .ci/services && $(BIN)/python -m benchmarks.$(or $(BENCH),peers) $(ARGS)'
+	@.ci/bench $(or $(BENCH),peers) $(ARGS)
 
 # Kills each part of a production hub under load. ARGS=--short is the form that CI runs.
 faults: .venv/dev.stamp
