@@ -3,11 +3,16 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import groupby
+
+from django.utils.dateformat import format as format_date
+from django.utils.translation import gettext as _
 
 MAX_SERIES = 6
 _MOST_LABELS = 5
 _MOST_MARKERS = 14
+_LONG_LABEL = 8
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Column:
 
     @property
     def is_gap(self) -> bool:
-        return all(text == figure(None) for _, text in self.figures)
+        return all(text == figure(None) for _name, text in self.figures)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,10 @@ class LineChart:
     @property
     def is_empty(self) -> bool:
         return not any(line.markers for line in self.lines)
+
+    @property
+    def has_long_labels(self) -> bool:
+        return _are_long(tick.text for tick in self.x_ticks)
 
 
 @dataclass(frozen=True)
@@ -88,7 +97,8 @@ def lines(
     if any(len(values) != len(labels) for values in series.values()):
         raise ValueError("Each series needs one value for each label.")
     highest = max((value or 0 for values in series.values() for value in values), default=0)
-    scale = _scale(highest, top)
+    known = [value for values in series.values() for value in values if value is not None]
+    scale = _scale(highest, top, counts=all(isinstance(value, int) for value in known))
     return LineChart(
         title,
         lines=[
@@ -100,12 +110,17 @@ def lines(
             for index, label in enumerate(labels)
         ],
         x_ticks=_spread(labels),
-        y_ticks=[Tick(_percent(1 - value / scale[-1]), figure(value)) for value in scale],
+        y_ticks=[Tick(_percent(1 - value / scale[-1]), _brief(value)) for value in scale],
     )
 
 
 def bars(title: str, rows: Iterable[Bar]) -> BarChart:
     return BarChart(title, list(rows))
+
+
+def day_label(day: date) -> str:
+    # Translators: a day on a chart's axis, in the notation of Django's date filter.
+    return format_date(day, _("M j"))
 
 
 def figure(value: float | None) -> str:
@@ -118,12 +133,22 @@ def figure(value: float | None) -> str:
     return f"{value:.{decimals}f}".rstrip("0").rstrip(".")
 
 
-def _scale(highest: float, top: float | None) -> list[float]:
+def _brief(value: float) -> str:
+    """Short enough for the margin beside an axis."""
+    for size, suffix in (10**9, "G"), (10**6, "M"), (10**3, "k"):
+        if value >= size:
+            return figure(value / size) + suffix
+    return figure(value)
+
+
+def _scale(highest: float, top: float | None, *, counts: bool) -> list[float]:
     if top and top >= highest:
-        return [top * quarter / 4 for quarter in range(5)]
+        steps = 5 if top == 5 else 4
+        return [top * step / steps for step in range(steps + 1)]
     highest = highest or 1
     power = 10.0 ** math.floor(math.log10(highest / 4))
     step = next(size * power for size in (1, 2, 2.5, 5, 10) if size * power * 5 >= highest)
+    step = math.ceil(step) if counts else step
     return [step * count for count in range(math.ceil(round(highest / step, 9)) + 1)]
 
 
@@ -146,9 +171,14 @@ def _line(name: str, number: int, values: Sequence[float | None], top: float) ->
 
 def _spread(labels: Sequence[str]) -> list[Tick]:
     """As many labels as a phone has room for, evenly spaced back from the last."""
-    step = max(1, math.ceil(len(labels) / _MOST_LABELS))
+    step = max(1, math.ceil(len(labels) / (3 if _are_long(labels) else _MOST_LABELS)))
     shown = range((len(labels) - 1) % step, len(labels), step)
     return [Tick(_across(index, len(labels)), labels[index]) for index in shown]
+
+
+def _are_long(labels: Iterable[str]) -> bool:
+    # In bytes, since a Chinese character is also wider.
+    return any(len(label.encode()) > _LONG_LABEL for label in labels)
 
 
 def _joined(points: Iterable[Point]) -> str:

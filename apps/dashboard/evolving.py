@@ -130,13 +130,14 @@ def charts_of(versions: list[Version]) -> list[charts.LineChart]:
             ]
             for number, sums in records.items()
         }
-        return charts.lines(title, [f"{day:%m-%d}" for day in days], series, top=top)
+        return charts.lines(title, list(map(charts.day_label, days)), series, top=top)
 
-    return [
+    every = [
         chart(_("Calls"), "calls", None),
         chart(_("Success rate"), "success_rate", 1),
         chart(_("Mean rating"), "mean_rating", 5),
     ]
+    return [each for each in every if not each.is_empty]
 
 
 def trigger_sentences(limits: list[Limit]) -> list[str]:

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from apps.audit.models import Event
+from apps.dashboard import stored
 from apps.runs import selectors
 from apps.runs.models import Action, Phase, Run
 from apps.runs.services import loading
@@ -88,7 +89,9 @@ class Entry:
     def text(self) -> str:
         if self.event.kind == "phase":
             return str(Phase(self.event.data["text"]).label)
-        return str(self.event.data.get("text") or "")
+        text = str(self.event.data.get("text") or "")
+        # The kinds without a dot are the agent's own words.
+        return stored.translated(text) if "." in self.event.kind else text
 
     @property
     def options(self) -> list[dict[str, Any]]:

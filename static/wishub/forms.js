@@ -4,11 +4,24 @@ const texts = document.getElementById("main").dataset;
 
 function clearError(form) {
   form.querySelectorAll(".form-error").forEach((error) => error.remove());
+  form.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
+}
+
+// The hub names a field as the API does. Here it is marked, and called what its label calls it.
+function withLabels(form, text) {
+  return text.replace(/(?<=^|[.。] )(?:\w+\.)*([a-z_]+): /g, (whole, name, at) => {
+    const field = form.querySelector(`[name="${name}"]:not([type="hidden"])`);
+    const own = field?.closest(".field")?.firstChild.textContent ?? field?.getAttribute("aria-label");
+    const label = (own ?? field?.closest("fieldset")?.querySelector(":scope > legend")?.firstChild.textContent)?.trim();
+    if (!label) return whole;
+    field.setAttribute("aria-invalid", "true");
+    return `${at ? "\n" : ""}${label}${document.documentElement.lang.startsWith("zh") ? "：" : ": "}`;
+  });
 }
 
 function showError(form, text) {
   clearError(form);
-  const error = Object.assign(document.createElement("p"), { className: "notice bad form-error", textContent: text });
+  const error = Object.assign(document.createElement("p"), { className: "notice bad form-error", textContent: withLabels(form, text) });
   error.setAttribute("role", "alert");
   const buttons = [...form.querySelectorAll(".buttons")].at(-1);
   buttons ? buttons.before(error) : form.append(error);

@@ -2,4 +2,5 @@ import "./editor.js";
 import "./forms.js";
 import "./keyboard.js";
 import "./live.js";
+import "./scrollers.js";
 import "./watch.js";

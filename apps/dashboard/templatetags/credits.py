@@ -1,10 +1,15 @@
+from decimal import Decimal
+
 from django import template
 
 from apps.economy import amounts
 
 register = template.Library()
 
-register.filter("credits", amounts.text)
+
+@register.filter
+def credits(amount: int) -> str:
+    return f"{Decimal(amounts.text(amount)):,f}"
 
 
 @register.filter

@@ -10,12 +10,14 @@ from django.templatetags.static import static
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from apps import safety
 from apps.agents.arguments import Kind, declared
 from apps.agents.models import Level, Tool
+from apps.audit import erasing
 from apps.core.access import Role
-from apps.dashboard import arguments, cards, charts, evolving, standings
+from apps.dashboard import arguments, cards, charts, evolving, standings, stored
 from apps.policy import reasons
 from apps.runs.models import Phase
 from apps.scheduling import evidence
@@ -39,7 +41,33 @@ _OUTCOMES = {
     "approve": _("Full approval"),
     "deny": _("Denied"),
 }
+_DOMAINS = {
+    "medical": _("Medical"),
+    "education": _("Education"),
+    "research": _("Research"),
+    "engineering": _("Engineering"),
+    "legal": _("Legal"),
+    "finance": _("Finance"),
+    "game": _("Game"),
+}
+_PERMISSIONS = {
+    "read": pgettext_lazy("permission", "Read"),
+    "write": pgettext_lazy("permission", "Write"),
+    "delete": pgettext_lazy("permission", "Delete"),
+    "admin": pgettext_lazy("permission", "Administer"),
+    "call": pgettext_lazy("permission", "Call"),
+}
+_RESOURCES = {
+    "agent": _("Agent"),
+    "approval": _("Request"),
+    "namespace": _("Namespace"),
+    "person": _("Person"),
+    "run": _("Run"),
+    "unit": _("Unit"),
+    "operation": _("API operation"),
+}
 
+register.filter("translated", stored.translated)
 register.filter("pretty", arguments.pretty)
 register.filter("described", arguments.describe)
 register.filter("blank_arguments", arguments.blank)
@@ -95,6 +123,31 @@ def level_name(level: str) -> str:
 @register.simple_tag
 def outcome(name: str) -> SafeString:
     return format_html('<span class="badge {}">{}</span>', tone(name), _OUTCOMES[name])
+
+
+@register.filter
+def domain_name(domain: str) -> str:
+    return str(_DOMAINS.get(domain, domain))
+
+
+@register.filter
+def permission_name(permission: str) -> str:
+    return str(_PERMISSIONS[permission])
+
+
+@register.filter
+def resource_name(kind: str) -> str:
+    return str(_RESOURCES[kind])
+
+
+@register.filter
+def or_erased(title: str) -> str:
+    return f"[{_('Erased')}]" if title == erasing.MARK else title
+
+
+@register.filter
+def milliseconds(count: float) -> str:
+    return str(_("%(count)s ms") % {"count": f"{count:,.0f}"})
 
 
 @register.filter

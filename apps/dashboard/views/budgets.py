@@ -60,7 +60,7 @@ def _chart(use: selectors.Use) -> charts.LineChart | None:
         return None
     return charts.lines(
         _("Dollars spent each day"),
-        [day.strftime("%m-%d") for day, _spent in days],
+        [charts.day_label(day) for day, _spent in days],
         {_("Spent"): [float(dollars(spent)) for _day, spent in days]},
     )
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from apps.core import errors
 from apps.core.failures import error_response, explain
 from apps.core.middleware import is_api
+from apps.dashboard import stored
 
 
 def show(request: HttpRequest, error: errors.HubError) -> HttpResponse:
@@ -16,7 +17,9 @@ def show(request: HttpRequest, error: errors.HubError) -> HttpResponse:
         return error_response(error)
     if request.headers.get("HX-Request"):
         return HttpResponse(
-            error.message, status=error.status, content_type="text/plain; charset=utf-8"
+            stored.translated(error.message),
+            status=error.status,
+            content_type="text/plain; charset=utf-8",
         )
     # Rendered without the request, since the session's database may be what failed.
     return HttpResponse(render_to_string("error.html", {"error": error}), status=error.status)

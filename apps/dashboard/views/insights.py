@@ -2,7 +2,6 @@ from collections.abc import Sequence
 
 from django.http import HttpRequest, HttpResponseBase
 from django.urls import path, reverse
-from django.utils.dateformat import format as format_date
 from django.utils.translation import gettext as _
 
 from apps.agents import selectors as agents
@@ -21,9 +20,7 @@ _MINUTE, _HOUR = 60, 3600
 def insights(request: HttpRequest, caller: Caller) -> HttpResponseBase:
     query = parse(InsightsQuery, filled(request.GET, *field_names(InsightsQuery)))
     report = selectors.report(caller, **query)
-    # Translators: a day on a chart's axis, in the notation of Django's date filter.
-    day_format = _("M j")
-    labels = [format_date(day.date, day_format) for day in report.daily]
+    labels = [charts.day_label(day.date) for day in report.daily]
     rates = [day.counts.prompts_per_100 for day in report.daily]
     rate, before = report.counts.prompts_per_100, report.previous.prompts_per_100
     return render(
