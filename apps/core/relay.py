@@ -99,7 +99,7 @@ class _Relay:
                 await self._back_off(error)
 
     def _hear(self, message: dict[str, Any]) -> None:
-        if (server := message["server"]) == self._name:
+        if (server := message.get("server")) == self._name:
             return
         if server:
             if server not in self._others:

@@ -5,7 +5,7 @@ Nothing waits for company, so a request that comes alone is as quick as without 
 
 import asyncio
 import logging
-from contextlib import suppress
+from collections.abc import Coroutine
 from functools import partial
 from typing import Any
 
@@ -15,44 +15,53 @@ from apps.gateway import topics
 
 logger = logging.getLogger(__name__)
 
-_MOST = 100
 # A larger request would keep the small ones behind it waiting.
 MOST_BYTES = 16 * 1024
+_MOST = 100
+# A group that takes longer is probably waiting for a lock that the next one does not need.
+_PATIENCE_SECONDS = 0.25
 
 _Request = tuple[dict[str, Any], asyncio.Future[Any]]
 
 _waiting: dict[tuple[str, Caller], list[_Request]] = {}
-_serving: set[asyncio.Task[None]] = set()
+_at_work: set[asyncio.Task[None]] = set()
 
 
 async def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> Any:
-    """The reply, or None if the request has to go by itself after all."""
+    """The reply, or None if the request has to go by itself after all. It may then run twice."""
     answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
     if (topic, caller) not in _waiting:
         _waiting[topic, caller] = []
-        _serving.add(task := asyncio.create_task(_serve(topic, caller)))
-        task.add_done_callback(_serving.discard)
+        _spawn(_form_groups(topic, caller))
     _waiting[topic, caller].append((payload, answer))
     return await answer
 
 
-async def _serve(topic: str, caller: Caller) -> None:
+async def _form_groups(topic: str, caller: Caller) -> None:
     queue = _waiting[topic, caller]
     while queue:
-        group, queue[:] = queue[:_MOST], queue[_MOST:]
-        replies = await pool.run(partial(_try, topic, caller, [payload for payload, _ in group]))
-        for (_payload, answer), reply in zip(group, replies, strict=True):
-            with suppress(asyncio.InvalidStateError):  # Its socket may have closed.
-                answer.set_result(reply)
+        first, queue[:] = queue[:_MOST], queue[_MOST:]
+        # One whose socket has closed, perhaps for a revoked key, is not served.
+        if group := [(payload, answer) for payload, answer in first if not answer.done()]:
+            await asyncio.wait([_spawn(_serve(topic, caller, group))], timeout=_PATIENCE_SECONDS)
     del _waiting[topic, caller]
 
 
-def _try(topic: str, caller: Caller, given: list[dict[str, Any]]) -> list[Any]:
+async def _serve(topic: str, caller: Caller, group: list[_Request]) -> None:
+    given, replies = [payload for payload, _answer in group], [None] * len(group)
     try:
-        if len(given) == 1:
-            return [topics.perform(topic, caller, given[0])[0]]
-        return topics.perform_together(topic, caller, given)
-    except Exception:
-        logger.debug("A group of %s goes one by one.", topic, exc_info=True)
-    # Each then meets its own error, or none.
-    return [None] * len(given)
+        replies = await pool.run(partial(topics.perform_together, topic, caller, given))
+    except Exception as error:
+        if len(group) == 1 and not group[0][1].done():
+            group[0][1].set_exception(error)
+        # Each of several then meets its own error, or none.
+        logger.debug("A group of %s has failed.", topic, exc_info=True)
+    for (_payload, answer), reply in zip(group, replies, strict=True):
+        if not answer.done():
+            answer.set_result(reply)
+
+
+def _spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    _at_work.add(task := asyncio.create_task(work))
+    task.add_done_callback(_at_work.discard)
+    return task

@@ -133,7 +133,7 @@ class Socket(AsyncWebsocketConsumer):
             await self._fail(request, error)
 
     async def _perform(self, topic: str, payload: dict[str, Any], size: int) -> Any:
-        may_join = size <= groups.MOST_BYTES and topics.goes_together(topic)
+        may_join = size <= groups.MOST_BYTES and topics.goes_together(topic, payload)
         if may_join and (data := await groups.perform(topic, self.caller, payload)):
             return data
         return await waiting.settle(lambda: topics.perform(topic, self.caller, payload))

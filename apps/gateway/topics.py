@@ -47,11 +47,15 @@ def run(operation_id: str, caller: Caller, payload: dict[str, Any]) -> tuple[Any
     return (result.data, result.hold) if isinstance(result, Answer) else (result, None)
 
 
-def goes_together(topic: str) -> bool:
-    return exists(topic) and _routes()[topic][1].together is not None
+def goes_together(topic: str, payload: dict[str, Any]) -> bool:
+    # A submission is safe to repeat only if it names its task.
+    is_named = bool(payload.get("task_id"))
+    return is_named and exists(topic) and _routes()[topic][1].together is not None
 
 
 def perform_together(topic: str, caller: Caller, given: list[dict[str, Any]]) -> list[Any]:
+    if len(given) == 1:
+        return [perform(topic, caller, given[0])[0]]
     together = _routes()[topic][1].together
     assert together
     return together(caller, [_arguments(topic, caller, payload) for payload in given])

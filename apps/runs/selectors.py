@@ -200,9 +200,15 @@ def events(run_id: UUID, *, after: int = 0) -> QuerySet[Event]:
 
 def earlier_decisions(action: Action) -> QuerySet[Action]:
     """What people said to this agent's other calls of the tool, newest first."""
-    same_tool = Action.objects.filter(ASKED, agent_id=action.agent_id, tool=action.tool)
+    # As a range, the tool stays in the ordering. Otherwise PostgreSQL reads all actions by time,
+    # hoping to meet one soon, and for a tool that has always run alone it never does.
+    same_tool = Action.objects.filter(
+        ASKED, agent_id=action.agent_id, tool__range=[action.tool] * 2
+    )
     answered = same_tool.filter(approval__status__in=["approved", "rejected"])
-    return answered.exclude(pk=action.pk).select_related("approval").order_by("-created_at")
+    return (
+        answered.exclude(pk=action.pk).select_related("approval").order_by("-tool", "-created_at")
+    )
 
 
 def loads_of(unit: Unit) -> QuerySet[Load]:

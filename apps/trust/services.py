@@ -37,7 +37,7 @@ def record_outcome(
         if before.standing_id == standing.pk:
             standing.finished_runs -= 1
         before.delete()
-        db.change(before.standing, summed_at=None)
+        # Another standing's lock is not held, and its sums catch up within a minute.
         standing.summed_at = None
     outcome = rows.new(Outcome, standing=standing, verified=_verified(run["run_id"]), **run)
     outcome.work_out()

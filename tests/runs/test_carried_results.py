@@ -42,6 +42,12 @@ def test_a_bad_one_refuses_the_call_and_stores_nothing(admin, agent, run):
     assert run.events() == before
 
 
+def test_as_many_as_may_come(run):
+    told = [result(run.propose("read_file", {"path": f"/work/{n}"})) for n in range(100)]
+    assert run.propose("read_file", A, results=told)["execute"]
+    assert run.agent.get(f"/actions/{told[-1]['action_id']}")["status"] == "succeeded"
+
+
 def test_both_take_a_handful_of_queries(run, django_assert_max_num_queries):
     told = [result(run.propose("read_file", A))]
     with django_assert_max_num_queries(15):

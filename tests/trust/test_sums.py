@@ -14,12 +14,12 @@ def end(admin, agent):
     agent.start_run().finish()
     owner_id = Standing.objects.get().owner_id
 
-    def end(run_id=None, **facts):
+    def end(run_id=None, kind="general", **facts):
         calls = {"tools": [], "prompts": 0, "routine_prompts": 0}
         run = {"run_id": run_id or uuid.uuid4(), "title": "", "finished_well": True} | facts
         run["calls"] = calls | {"approved": [], "rejected_tools": []}
         with db.atomic():
-            services.record_outcome(agent.name, owner_id, "general", again=bool(run_id), **run)
+            services.record_outcome(agent.name, owner_id, kind, again=bool(run_id), **run)
         return run["run_id"]
 
     return end
@@ -54,3 +54,10 @@ def test_among_many_runs_only_a_bad_one_adds_a_reading(end):
     assert readings.count() == before
     end(finished_well=False)
     assert readings.count() == before + 1
+
+
+def test_a_run_that_moves_takes_no_second_standings_lock(end):
+    run_id, _other = end(), end(kind="other")
+    before = Standing.objects.filter(task_type="general").values().get()
+    end(run_id, kind="other")
+    assert Standing.objects.filter(task_type="general").values().get() == before

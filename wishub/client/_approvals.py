@@ -3,12 +3,15 @@
 from typing import Any, Literal, TypedDict
 
 from ._caller import Caller
+from ._errors import HubError
 from ._link import Link
 from ._records import Json
 from ._run import without_none
 from ._values import check_keywords, exact
 
 Decision = Literal["approve", "reject", "modify"]
+
+_LEADS_TO = {"approve": "approved", "reject": "rejected"}
 
 
 class Answer(TypedDict, total=False):
@@ -29,4 +32,14 @@ async def decide(
 ) -> Json:
     check_keywords("decide", answer, Answer)
     body = {"approval_id": approval_id, "decision": decision, "revision": revision, **answer}
-    return await caller.result(link.submit("approvals.decide", exact(body, "The answer")))
+    try:
+        return await caller.result(link.submit("approvals.decide", exact(body, "The answer")))
+    except HubError as error:
+        # Perhaps by this very request, whose first reply was lost.
+        if error.code != "already_decided" or decision not in _LEADS_TO:
+            raise
+        me = await caller.result(link.submit("me", {}))
+        own = {"status": _LEADS_TO[decision], "revision": revision, "decided_by": me["name"]}
+        if error.details != own:
+            raise
+    return await caller.result(link.submit("approvals.get", {"approval_id": approval_id}))

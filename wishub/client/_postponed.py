@@ -1,10 +1,12 @@
 """Results of quick reads, which go with the run's next call and so cost no request of their own.
 
-If the process dies first, the hub takes the read's outcome as unknown, and a read may be repeated.
+A result may hold an injection, so every call carries all that the hub has not acknowledged. The hub
+keeps the first of a result that comes twice.
 """
 
 import asyncio
-import threading
+import os
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 
@@ -27,82 +29,67 @@ class Postponed:
     ) -> None:
         """``send`` reports one result by itself, and ``noted`` hears that one is dealt with."""
         self._link, self._send, self._noted = link, send, noted
-        self._lock = threading.Lock()
-        self._waiting: list[Json] = []
-        self._on_their_way: set[Future[None]] = set()
+        # By action, with the time at which each stops waiting for a call.
+        self._unstored: dict[str, tuple[Json, float]] = {}
         self._is_lingering = False
+        self._pid = os.getpid()
 
     def add(self, result: Json) -> bool:
-        with self._lock:
-            if len(self._waiting) >= _MOST:
-                return False
-            self._waiting.append(result)
-            was_lingering, self._is_lingering = self._is_lingering, True
-        if not was_lingering:
+        # A forked child may hand the output to its parent and be gone before it reports.
+        if len(self._unstored) >= _MOST or self._pid != os.getpid():
+            return False
+        self._unstored[result["action_id"]] = result, time.monotonic() + _LINGER_SECONDS
+        if not self._is_lingering:
+            self._is_lingering = True
             self._link.errand("report a result", self._linger())
         return True
 
     def send(self) -> list[Future[None]]:
-        """Send those that wait. The futures say when the hub has had them all."""
-        results, earlier, stored = self._take()
-        if not results:
-            return earlier
-        self._link.errand("report a result", self._send_alone(results, stored))
-        return [*earlier, stored]
+        """Send them now. The future, if there is one, says when that is over."""
+        results = self._results()
+        return [self._link.errand("report a result", self._send_alone(results))] if results else []
 
     def propose(self, call: Json) -> Future[Json]:
-        """The hub judges a call only after these results, which may hold an injection."""
-        results, earlier, stored = self._take()
-        if not (results or earlier):
-            return self._link.submit("actions.propose", call)
+        if results := self._results():
+            return self._link.spawn(self._carry(results, call))
+        return self._link.submit("actions.propose", call)
 
-        async def ask() -> Json:
-            try:
-                for sent in earlier:
-                    await asyncio.shield(asyncio.wrap_future(sent))
-                if results:
-                    return await self._link.request("actions.propose", call | {"results": results})
-            except (HubUnreachable, BadKey):
-                raise
-            except HubError:
-                await self._send_alone(results, stored)
-            finally:
-                self._settle(results, stored)
+    async def _carry(self, results: list[Json], call: Json) -> Json:
+        try:
+            reply = await self._link.request("actions.propose", call | {"results": results})
+        except (HubUnreachable, BadKey):
+            raise
+        except HubError:
+            # It was the call or one of the results, and each has to get its own answer.
+            await self._send_alone(results)
             return await self._link.request("actions.propose", call)
-
-        return self._link.spawn(ask())
-
-    def _take(self) -> tuple[list[Json], list[Future[None]], Future[None]]:
-        stored: Future[None] = Future()
-        with self._lock:
-            results, self._waiting, earlier = self._waiting, [], list(self._on_their_way)
-            if results:
-                self._on_their_way.add(stored)
-        return results, earlier, stored
+        for result in results:
+            self._forget(result)
+        return reply
 
     async def _linger(self) -> None:
-        try:
-            await asyncio.sleep(_LINGER_SECONDS)
-        finally:
-            self._is_lingering = False
-        results, _earlier, stored = self._take()
-        await self._send_alone(results, stored)
+        while self._unstored:
+            self._is_lingering = True
+            try:
+                await asyncio.sleep(_LINGER_SECONDS)
+                await self._send_alone(self._results(due_by=time.monotonic()))
+            finally:
+                self._is_lingering = False
+        self._is_lingering = False
 
-    async def _send_alone(self, results: list[Json], stored: Future[None]) -> None:
-        try:
-            for result in results:
-                try:
-                    await self._send(result)
-                except HubError as error:
-                    log.warning("Could not report a result in full: %s", error)
-        finally:
-            self._settle(results, stored)
+    async def _send_alone(self, results: list[Json]) -> None:
+        for result in results:
+            try:
+                await self._send(result)
+            except HubUnreachable:
+                raise
+            except HubError as error:
+                log.warning("Could not report a result in full: %s", error)
+            self._forget(result)
 
-    def _settle(self, results: list[Json], stored: Future[None]) -> None:
-        with self._lock:
-            is_open = stored in self._on_their_way
-            self._on_their_way.discard(stored)
-        if is_open:
-            for result in results:
-                self._noted(result["action_id"])
-            stored.set_result(None)
+    def _results(self, *, due_by: float = float("inf")) -> list[Json]:
+        return [result for result, due in self._unstored.copy().values() if due <= due_by]
+
+    def _forget(self, result: Json) -> None:
+        if self._unstored.pop(result["action_id"], None):
+            self._noted(result["action_id"])

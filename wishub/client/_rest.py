@@ -32,6 +32,7 @@ ROUTES = {
     "actions.result": ("POST", "/actions/{action_id}/result"),
     "actions.withdraw": ("POST", "/actions/{action_id}/withdraw"),
     "approvals.list": ("GET", "/approvals"),
+    "approvals.get": ("GET", "/approvals/{approval_id}"),
     "approvals.decide": ("POST", "/approvals/{approval_id}/decision"),
     "tasks.submit": ("POST", "/tasks"),
     "tasks.submit_many": ("POST", "/tasks/batch"),

@@ -59,21 +59,25 @@ def report(*, actor: Caller, **told: Any) -> Action:
 def report_and_propose(*, results: Sequence[dict[str, Any]], **call: Any) -> tuple[Action, bool]:
     """Store results of the run's earlier calls and then judge this one, in one commit if it can."""
     actor, reports = call["actor"], [Report(**told) for told in results]
-    if any(given.is_large for given in reports):
-        for told in results:
-            report(actor=actor, **told)
-        return gate.propose(**call)
+    actor.require(AGENT)
+    prepared = {
+        given.action_id: _prepare(selectors.action(actor, given.action_id), given)
+        for given in reversed(reports)
+        if given.is_large
+    }
     proposal = gate.Proposal.of(**call)
     with db.atomic():
-        run = proposal.lock(*(selectors.asking_by_id(given.action_id) for given in reports))
-        quiet_until = run.last_seq + len(reports)
+        # A query has room for the columns of only so many rows.
+        run = proposal.lock(*(selectors.asking_by_id(each.action_id) for each in reports[:3]))
+        led_to_more = False
         for given in reports:
-            action = selectors.action_in(run, given.action_id)
+            action, seq = selectors.action_in(run, given.action_id), run.last_seq
             if actor.name not in (action.agent_id, run.agent_id):
                 raise db.no_such(Action)
-            _record(action, given, actor)
-        # A result that led to more may have taken locks that come after those a call needs.
-        if run.last_seq <= quiet_until:
+            _record(action, given, actor, prepared.get(given.action_id) if given.is_large else None)
+            led_to_more |= run.last_seq > seq + 1
+        # A check that trips takes locks that come after those that a call may need.
+        if not led_to_more:
             return proposal.answer(run)
     return gate.propose(**call)
 
