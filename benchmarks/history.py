@@ -100,8 +100,8 @@ class _Past:
             return f"CASE subject_type WHEN 'task' THEN prefix || {name} ELSE {renamed} END"
         if name == "subject_id":
             return renamed
-        if name == "task_id":
-            return "CASE task_id WHEN '' THEN '' ELSE prefix || task_id END"
+        if name in ("task_id", "key"):
+            return f"CASE {name} WHEN '' THEN '' ELSE prefix || {name} END"
         if name == "position":
             head = self._value("SELECT MAX(position) FROM audit_event")
             first = self._value("SELECT MIN(position) FROM originals")
