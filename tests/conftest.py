@@ -21,7 +21,11 @@ from tests.support.hub import PASSWORD, Hub
 from tests.support.tools import TOOLS
 
 ROOT = Path(__file__).parent.parent
-NODE_PACKAGES = ["@modelcontextprotocol/server-filesystem@2026.8.31", "skills@1.5.18"]
+NODE_PACKAGES = [
+    "@modelcontextprotocol/server-filesystem@2026.8.31",
+    "skills@1.5.18",
+    "axe-core@4.14.1",
+]
 NEXT_FIXTURES = pytest.StashKey()
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
