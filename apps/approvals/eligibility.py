@@ -77,8 +77,9 @@ def who_may_answer(approval: Approval) -> list[User]:
 
 def dead_ends(approvals: Iterable[Approval]) -> dict[Approval, str]:
     """The open requests that the hub's people cannot bring to an approval, each with the cause."""
-    waiting = [approval for approval in approvals if approval.is_pending]
-    members = [member for _user, member in _everyone()] if waiting else []
+    if not (waiting := [approval for approval in approvals if approval.is_pending]):
+        return {}
+    members = [member for _user, member in _everyone()]
     votes = list(Vote.objects.filter(approval__in=[a for a in waiting if a.takes_votes]))
     causes = {
         a: _dead_end(a, members, [v for v in votes if v.approval_id == a.pk]) for a in waiting

@@ -110,6 +110,10 @@ class Approval(models.Model):
         return self.chain[self.stage]
 
     @property
+    def votes_cast(self) -> "list[Vote]":
+        return list(self.votes.all()) if self.stages else []
+
+    @property
     def takes_votes(self) -> bool:
         return self.is_pending and bool(self.stages)
 

@@ -70,7 +70,7 @@ class ApprovalOutput(Output):
     audience = serializers.ChoiceField(Audience.values, help_text="The role that answers.")
     stages = StageInput(source="chain", many=True)
     stage = serializers.IntegerField(help_text="The current one, counted from 0.")
-    votes = VoteOutput(many=True)
+    votes = VoteOutput(many=True, source="votes_cast")
     unanswerable = serializers.CharField(
         default=None, allow_null=True, help_text="Why the hub's people cannot approve it."
     )
@@ -108,7 +108,7 @@ class DecisionsOutput(Output):
 def present_approvals(approvals: Sequence[Approval]) -> list[dict[str, Any]]:
     details = selectors.details(approvals)
     dead_ends = eligibility.dead_ends(approvals)
-    prefetch_related_objects(approvals, "votes")
+    prefetch_related_objects([a for a in approvals if a.stages], "votes")
     return [
         present(ApprovalOutput, a) | {"details": details[a.pk], "unanswerable": dead_ends.get(a)}
         for a in approvals

@@ -12,7 +12,8 @@ class Follower:
 
     def catch_up(self) -> None:
         # Positions have no gaps and commit in order; ids promise neither.
-        later = Event.objects.filter(position__gt=self._position).order_by("position")
-        for event in later.values_list("position", *HINTED, named=True)[:5000]:
+        # With both ends given, PostgreSQL takes the index whatever its statistics say.
+        later = Event.objects.filter(position__range=(self._position + 1, self._position + 5000))
+        for event in later.order_by("position").values_list("position", *HINTED, named=True):
             bus.deliver(*hint(event))
             self._position = event.position or 0

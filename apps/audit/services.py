@@ -9,7 +9,7 @@ from apps.audit.models import Event
 from apps.core import relay, rows
 from apps.core.access import Caller
 
-HINTED = ("id", "subject_type", "subject_id", "seq", "run_id", "agent_id")
+HINTED = ("id", "kind", "subject_type", "subject_id", "seq", "run_id", "agent_id")
 
 
 def record(
@@ -50,7 +50,7 @@ def hint(event: Any) -> tuple[str, list[str]]:
     if event.seq is not None:
         topics.append(f"runs/{event.run_id}")
     elif event.agent_id:
-        topics.append(f"{event.subject_type}@{event.agent_id}")
+        topics += f"{event.subject_type}@{event.agent_id}", f"{event.kind}@{event.agent_id}"
     return str(event.id), topics
 
 

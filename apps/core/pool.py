@@ -5,9 +5,11 @@ import contextvars
 import select
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from django.conf import settings
@@ -16,6 +18,7 @@ from django.db import DEFAULT_DB_ALIAS, close_old_connections, connections
 from apps.core import visits
 
 T = TypeVar("T")
+_Job = tuple[Callable[[], Any], asyncio.Future[Any]]
 
 # After longer, a firewall may have dropped the connection without a word.
 _TRUSTED_SECONDS = 10
@@ -24,16 +27,62 @@ _used = threading.local()
 
 
 async def run(job: Callable[[], T]) -> T:
-    return await asyncio.wrap_future(_threads().submit(_work, job, visits.current.get()))
+    """Cancelling it drops a job that has not begun."""
+    answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    _threads.give((partial(_work, job, visits.current.get()), answer))
+    return await answer
 
 
 def waiting() -> int:
-    return _threads()._work_queue.qsize()
+    return len(_threads.backlog)
 
 
-@cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(settings.WISHUB_THREADS, thread_name_prefix="wishub-pool")
+class _Threads:
+    """The thread that was busy last takes the next job.
+
+    A `ThreadPoolExecutor` takes turns, so each job meets a thread and a database process that have
+    gone cold.
+    """
+
+    def __init__(self) -> None:
+        self.backlog: deque[_Job] = deque()
+        self._idle: list[SimpleQueue[_Job]] = []
+        self._lock, self._started = threading.Lock(), 0
+
+    def give(self, job: _Job) -> None:
+        with self._lock:
+            if self._idle:
+                self._idle.pop().put(job)
+            elif self._started < settings.WISHUB_THREADS:
+                name = f"wishub-pool-{self._started}"
+                threading.Thread(target=self._serve, args=[[job]], name=name, daemon=True).start()
+                self._started += 1
+            else:
+                self.backlog.append(job)
+
+    def _serve(self, first: list[_Job]) -> None:
+        inbox: SimpleQueue[_Job] = SimpleQueue()
+        inbox.put(first.pop())
+        while True:
+            self._do(*inbox.get(), inbox)
+
+    def _do(self, work: Callable[[], Any], answer: asyncio.Future[Any], inbox: Any) -> None:
+        try:
+            settle = partial(answer.set_result, None if answer.cancelled() else work())
+        except BaseException as error:
+            settle = partial(answer.set_exception, error)
+        # Before the answer, which may bring the next job at once.
+        with self._lock:
+            if self.backlog:
+                inbox.put(self.backlog.popleft())
+            else:
+                self._idle.append(inbox)
+        # The loop is closed while a server shuts down.
+        with suppress(RuntimeError):
+            answer.get_loop().call_soon_threadsafe(lambda: answer.done() or settle())
+
+
+_threads = _Threads()
 
 
 def _work(job: Callable[[], T], visit: visits.Visit | None) -> T:

@@ -43,7 +43,7 @@ class Lost(Exception):
 
 @db.atomic()
 def claim(*, online_until: datetime | None = None) -> None:
-    for task in claims.claim(actor=CALLER, limit=claims.MAX_CLAIMED, until=online_until):
+    for task in claims.claim(actor=CALLER, limit=claims.MAX_CLAIMED, until=online_until).tasks:
         assert task.run
         attempts.park(actor=CALLER, task_id=task.task_id, lease=task.run.lease)
         afresh = {"status": Status.DUE, "turn": None, "updated_at": timezone.now()}

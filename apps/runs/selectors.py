@@ -18,6 +18,8 @@ from apps.wisunits.models import State, Unit
 
 _RUN = Lookup(Run, "id = %s")
 _CONVERSATION = Lookup(Run, "agent_id = %s AND conversation = %s ORDER BY created_at DESC LIMIT 20")
+# The last condition is the index's own, without which SQLite would not use it.
+_RUN_BY_KEY = Lookup(Run, """agent_id = %s AND "key" = %s AND NOT ("key" = '')""")
 _LOCK_RUN = Lookup(Run, "id = %s", lock=True)
 _LOCK_RUN_OF_ACTION = Lookup(Run, "id = (SELECT run_id FROM runs_action WHERE id = %s)", lock=True)
 _ACTION = Lookup(Action, "id = %s")
@@ -103,6 +105,10 @@ def run_to_ask_in(agent: Caller, run_id: UUID, *, lock: bool = False) -> Run:
     return _own_or_former((_LOCK_RUN if lock else _RUN).first(run_id), agent)
 
 
+def run_by_key(agent_id: str, key: str) -> Run | None:
+    return _RUN_BY_KEY.first(agent_id, key)
+
+
 def conversation(agent: Caller, name: str) -> list[Run]:
     """Its latest runs, newest first."""
     return _CONVERSATION.all(agent.name, name)
@@ -178,6 +184,10 @@ def asking_by_key(run: Run, key: str) -> rows.Question:
 
 def asking_by_id(action_id: UUID) -> rows.Question:
     return _ACTION, action_id
+
+
+def actions_by_id(action_ids: Iterable[UUID]) -> dict[UUID, Action]:
+    return {action.pk: action for action in rows.read_ahead_for_each(_ACTION, action_ids)}
 
 
 def action_in(run: Run, action_id: UUID) -> Action:

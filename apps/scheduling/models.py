@@ -48,7 +48,7 @@ OPEN = (Status.PENDING, Status.QUEUED, Status.RUNNING)
 class Task(models.Model):
     """`data`, `result` and `error` are masked; the `sealed_*` hold them whole."""
 
-    task_id = models.CharField(max_length=150, unique=True)
+    task_id = models.CharField(max_length=150)
     agent_type = models.ForeignKey(AgentType, models.PROTECT, related_name="tasks", db_index=False)
     # Set when one agent was called by name.
     for_agent = models.ForeignKey(
@@ -73,7 +73,9 @@ class Task(models.Model):
     # The queue that it stands in. Null otherwise, which keeps it out of that index.
     line = models.CharField(max_length=110, null=True, blank=True)  # noqa: DJ001
     # Whose slot it takes up.
-    holder = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="held")
+    holder = models.ForeignKey(
+        Agent, models.PROTECT, null=True, blank=True, related_name="held", db_index=False
+    )
     agent = models.ForeignKey(
         Agent, models.PROTECT, null=True, blank=True, related_name="tasks", db_index=False
     )
@@ -104,7 +106,10 @@ class Task(models.Model):
         verbose_name = _("task")
         verbose_name_plural = _("tasks")
         ordering = ["-id"]
+        # Not on the field, where PostgreSQL would get a second index for LIKE.
+        constraints = [models.UniqueConstraint(fields=["task_id"], name="task_name")]
         indexes = [
+            models.Index(fields=["holder"], condition=Q(holder__isnull=False), name="task_holder"),
             models.Index(
                 fields=["line", "priority", "queued_at", "id"],
                 condition=Q(line__isnull=False),

@@ -91,7 +91,8 @@ class LeasedRun(RunState):
 
     def keep_alive(self) -> Future[None]:
         """On the link's thread, so that work which blocks its own does not cost it the lease."""
-        return self.link.spawn(self._beat())
+        first = min(FIRST_HEARTBEAT_SECONDS, self.assignment["lease_seconds"] / 4)
+        return self.link.spawn_later(first, self._beat)
 
     async def hand_in(self, caller: Caller, verb: str, **fields: Any) -> None:
         """Complete, fail or release."""
@@ -107,7 +108,6 @@ class LeasedRun(RunState):
             self.raise_if_ended()
 
     async def _beat(self) -> None:
-        await asyncio.sleep(min(FIRST_HEARTBEAT_SECONDS, self.assignment["lease_seconds"] / 4))
         while not self.lost:
             started = time.monotonic()
             await self._renew(POLL_SECONDS)

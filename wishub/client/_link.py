@@ -9,7 +9,7 @@ import asyncio
 import concurrent.futures
 import os
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -62,6 +62,20 @@ class Link:
         """Start work that goes on until it is cancelled, and that closing does not wait for."""
         return self._start().submit(work)
 
+    def spawn_later(
+        self, seconds: float, work: Callable[[], Coroutine[Any, Any, None]]
+    ) -> Future[None]:
+        """As ``spawn``, but cancelling the future before then costs next to nothing."""
+        worker, wanted = self._start(), Future[None]()
+
+        def begin() -> None:
+            if not wanted.cancelled():
+                started = worker.submit(work())
+                wanted.add_done_callback(lambda _: started.cancel())
+
+        worker.call_later(seconds, begin)
+        return wanted
+
     async def request(self, topic: str, payload: Json) -> Json:
         """Make a request from within an errand."""
         return await self._start().transport.request(topic, payload)
@@ -112,6 +126,9 @@ class _Worker:
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
+
+    def call_later(self, seconds: float, call: Callable[[], None]) -> None:
+        self._loop.call_soon_threadsafe(self._loop.call_later, seconds, call)
 
     def stop(self) -> None:
         self._loop.call_soon_threadsafe(self._stopping.set)

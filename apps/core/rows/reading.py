@@ -1,14 +1,14 @@
 """Look-ups with a fixed condition, one at a time or many in one query."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import connection, models
 
 from apps.core.rows import columns
-from apps.core.rows.statements import Statement, fetch, run
+from apps.core.rows.statements import fetch
 from apps.core.rows.writing import current
 
 M = TypeVar("M", bound=models.Model)
@@ -60,9 +60,14 @@ class Lookup(Generic[M]):
         return self.select(self.where)
 
     def select(self, where: str) -> str:
+        head, tail = self._around
+        return f"{head} WHERE {where}{tail}"
+
+    @cached_property
+    def _around(self) -> tuple[str, str]:
         locks = self._lock and connection.features.has_select_for_update
-        sql = f"SELECT {', '.join(self.table.quoted())} FROM {self.table.table} WHERE {where}"
-        return f"{sql} FOR NO KEY UPDATE" if locks else sql
+        head = f"SELECT {', '.join(self.table.quoted())} FROM {self.table.table}"
+        return head, " FOR NO KEY UPDATE" if locks else ""
 
 
 def read_ahead(*questions: Question) -> None:
@@ -90,16 +95,22 @@ def read_ahead_for_each(lookup: Lookup[M], keys: Iterable[Any]) -> list[M]:
         return lookup.hold(*by_key)
     # In the order of the keys, which is then also the order of any locks.
     order = "" if "ORDER BY" in rest else f" ORDER BY {name}"
-    for some in _batches(list(by_key)):
-        sql = lookup.select(f"{name} IN ({', '.join(['%s'] * len(some))}){rest}{order}")
-        for values in run([Statement(sql, [*map(columns.parameter, some)], recurs=False)]):
+    for found in _fetch_among(lookup, name, f"{rest}{order}", list(by_key)):
+        for values in found:
             row = lookup.table.instance(values)
             by_key[getattr(row, name)].append(row)
     return [row for key, found in by_key.items() for row in lookup.keep((key,), found)]
 
 
-def _batches(keys: Sequence[Any]) -> list[Sequence[Any]]:
-    return [keys[at : at + _KEYS_AT_ONCE] for at in range(0, len(keys), _KEYS_AT_ONCE)]
+def _fetch_among(
+    lookup: Lookup[Any], name: str, rest: str, keys: list[Any]
+) -> Iterator[list[tuple[Any, ...]]]:
+    for some in (keys[at : at + _KEYS_AT_ONCE] for at in range(0, len(keys), _KEYS_AT_ONCE)):
+        if connection.vendor == "postgresql":
+            # One text for any number of keys, which can then be prepared.
+            yield fetch(lookup.select(f"{name} = ANY(%s){rest}"), some)
+        else:
+            yield fetch(lookup.select(f"{name} IN ({', '.join(['%s'] * len(some))}){rest}"), *some)
 
 
 @cache

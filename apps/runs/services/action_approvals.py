@@ -22,10 +22,16 @@ from apps.runs.serializers import ActionOutput
 from apps.runs.services import gate, judging, messages, stream
 
 
-class ActionApproval(Handler[Action]):
+class AboutAction(Handler[Action]):
     def lock(self, approval: Approval) -> Action:
         return selectors.locked_action(SYSTEM, UUID(approval.subject_id))
 
+    def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
+        actions = selectors.actions_by_id(UUID(approval.subject_id) for approval in approvals)
+        return {a.pk: present(ActionOutput, actions[UUID(a.subject_id)]) for a in approvals}
+
+
+class ActionApproval(AboutAction):
     def secrets(self, subject: Action) -> dict[str, str]:
         return subject.run.secrets() | subject.secrets()
 
@@ -102,10 +108,6 @@ class ActionApproval(Handler[Action]):
         if action.contested and approval.status != Status.EXPIRED:
             for hook in hooks.corrected:
                 hook(action, actor)
-
-    def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
-        actions = Action.objects.in_bulk([approval.subject_id for approval in approvals])
-        return {a.pk: present(ActionOutput, actions[UUID(a.subject_id)]) for a in approvals}
 
 
 def _contest(action: Action) -> None:

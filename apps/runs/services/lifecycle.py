@@ -59,7 +59,7 @@ def start(
     agent = agents.locked_agent(actor, actor.name)
     if not agent.is_active:
         raise NotAuthenticated("This agent has been deactivated.")
-    if key and (run := agent.runs.filter(key=key).first()):
+    if key and (run := selectors.run_by_key(agent.pk, key)):
         return run
     current = Q(status__in=OPEN) | Q(blocks_conversation=True)
     if conversation and (run := agent.runs.filter(current, conversation=conversation).first()):

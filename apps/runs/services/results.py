@@ -13,16 +13,14 @@ from django.utils.translation import gettext as _
 
 from apps import safety
 from apps.approvals import services as approvals
-from apps.approvals.handlers import Handler
 from apps.approvals.models import Approval, Status
 from apps.core import db, payloads, sweeps
 from apps.core.access import AGENT, SYSTEM, Caller, Role
 from apps.core.errors import Conflict
-from apps.core.serializers import present
 from apps.runs import checks, hooks, outputs, selectors
 from apps.runs.models import Action, ActionStatus
-from apps.runs.serializers import ActionOutput
 from apps.runs.services import after_call, gate, repeats, stream
+from apps.runs.services.action_approvals import AboutAction
 from apps.safety import storage
 
 Prepared = tuple[dict[str, Any], dict[safety.Category, str]]
@@ -190,13 +188,10 @@ def _settle(action: Action, actor: Caller, happened: bool) -> None:
     stream.record_action("action.resolved", action, actor, happened=happened)
 
 
-class OutcomeApproval(Handler[Action]):
+class OutcomeApproval(AboutAction):
     """Approving says that the call happened, and rejecting that it did not."""
 
     needs_reason = False
-
-    def lock(self, approval: Approval) -> Action:
-        return selectors.locked_action(SYSTEM, UUID(approval.subject_id))
 
     def settle(self, subject: Action, approval: Approval, actor: Caller) -> None:
         if approval.status != Status.EXPIRED:
@@ -204,7 +199,3 @@ class OutcomeApproval(Handler[Action]):
         else:
             # This wakes its agent, whose next request asks again.
             stream.record_action("action.unknown", subject, actor)
-
-    def describe(self, approvals: Sequence[Approval]) -> dict[UUID, dict[str, Any]]:
-        actions = Action.objects.in_bulk([approval.subject_id for approval in approvals])
-        return {a.pk: present(ActionOutput, actions[UUID(a.subject_id)]) for a in approvals}

@@ -27,13 +27,14 @@ class ClaimView(View):
     def post(self, caller: Caller, wait: float, **asked: Any) -> Any:
         """Take tasks, or wait for one. An agent is online while it waits."""
         until = waiting.once("until", lambda: timezone.now() + timedelta(seconds=wait))
-        tasks = claims.claim(actor=caller, until=until if wait else None, **asked)
+        tasks, was_full = claims.claim(actor=caller, until=until if wait else None, **asked)
         given = [replies.assignment(task) for task in tasks]
         data = {"task": given[0] if given else None, "tasks": given}
         if given or not wait:
             return data
         lines = [f"line/{line}" for line in claims.lines_of(caller.name)]
-        topics = (f"task@{caller.name}", f"agent/{caller.name}", "halt", *lines)
+        own = "task" if was_full else "task.offered"
+        topics = (f"{own}@{caller.name}", f"agent/{caller.name}", "halt", *lines)
         return Answer(data, Hold(topics, wait, lambda: claims.stop_waiting(caller.name, until)))
 
 

@@ -1,6 +1,7 @@
 """An agent asks for work."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
@@ -29,9 +30,15 @@ _PERSON = Lookup(User, "id = %s")
 _HALTS = Lookup(Halt, "agent_id IN ('', %s) LIMIT 1")
 
 
+class Claimed(NamedTuple):
+    tasks: list[Task]
+    # All the agent's slots were taken, so the end of one of its tasks may let it have another.
+    was_full: bool = False
+
+
 def claim(
     *, actor: Caller, limit: int = 1, key: str = "", until: datetime | None = None
-) -> list[Task]:
+) -> Claimed:
     """Start up to `limit` tasks, each with its `run` and so its lease.
 
     The same `key` gives the same tasks, in case a reply was lost. If there are none, the agent
@@ -46,12 +53,12 @@ def claim(
             again = [task for task in map(selectors.settled, again) if task.holder_id == agent.pk]
             for run in filter(None, (task.run for task in again)):
                 attempts.renew(run)
-            return again
-        due = []
+            return Claimed(again)
+        due, room = [], 0
         rows.read_ahead((_HALTS, agent.pk), (_PRESENCE, agent.pk))
         if agent.is_active and not _HALTS.first(agent.pk):
             due = [task for task in held if task.stage == Stage.OFFERED][:limit]
-            if (room := min(limit - len(due), _free_slots(agent))) > 0:
+            if len(due) < limit and (room := min(limit - len(due), _free_slots(agent))) > 0:
                 due += queues.heads(lines_of(agent.pk), room, agent.task_types)
         # Runs are locked in the order of their ids, as everywhere.
         fresh = {t.pk: selectors.settled(t) for t in sorted(due, key=lambda t: str(t.run_id))}
@@ -62,7 +69,7 @@ def claim(
         for task in tasks:
             _start(task, agent, actor, key)
         _note_presence(agent, until, was_served=bool(tasks))
-    return tasks
+    return Claimed(tasks, was_full=room <= 0)
 
 
 def stop_waiting(agent_id: str, until: datetime) -> None:
