@@ -1,13 +1,17 @@
 """The building blocks of request and response shapes."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 from decimal import ROUND_UP, Decimal
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
+from django.core.exceptions import ObjectDoesNotExist
+from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.fields import SkipField
+from rest_framework.fields import SkipField, empty
 
 from apps.core import counting, limits, payloads
 
@@ -30,7 +34,35 @@ class Input(serializers.Serializer[Any]):
                 for name, value in data.items()
                 if value is not None or self.fields[name].required or self.fields[name].allow_null
             }
+            with suppress(serializers.ValidationError, DjangoValidationError):
+                return self._when_valid(data)
         return super().to_internal_value(data)
+
+    def _when_valid(self, data: Mapping[str, Any]) -> dict[str, Any]:
+        """What DRF would give, without its work on absent fields and plain texts. It explains."""
+        values: dict[str, Any] = {}
+        for name, field, longest, check in self._plan:
+            value = data.get(name, empty)
+            if value is empty and not field.required and field.default is empty:
+                continue
+            is_plain = type(value) is str and 0 < len(value) <= longest and value.isprintable()
+            if not (is_plain and value[0] != " " != value[-1]):
+                value = field.run_validation(value)
+            self.set_value(values, field.source_attrs, check(value) if check else value)
+        return values
+
+    @cached_property
+    def _plan(self) -> list[tuple[str, Any, int, Any]]:
+        return [
+            (f.field_name, f, _longest_plain(f), getattr(self, f"validate_{f.field_name}", None))
+            for f in self._writable_fields
+        ]
+
+
+def _longest_plain(field: Any) -> int:
+    """For a text field that checks nothing but its length and its characters. Otherwise 0."""
+    is_plain = type(field) is serializers.CharField and len(field.validators) == 3
+    return (field.max_length or 0) if is_plain else 0
 
 
 # These fields show a value of just this type as it is.
@@ -46,24 +78,35 @@ class Output(serializers.Serializer[Any]):
     """As DRF shows things, with a short cut for the plain attributes that most fields are."""
 
     def to_representation(self, instance: Any) -> dict[str, Any]:
-        held = instance if type(instance) is dict else getattr(instance, "__dict__", {})
+        read = instance.get if isinstance(instance, Mapping) else partial(getattr, instance)
         shown = {}
         for name, source, plain, field in self._plan:
-            if source in held and not callable(value := held[source]):
-                is_ready = value is None or type(value) is plain
-            else:
+            try:
+                value = read(source, empty)
+            except ObjectDoesNotExist:
+                value = empty
+            # `empty` is a class, and so is callable too.
+            if callable(value):
                 try:
                     value = field.get_attribute(instance)
                 except SkipField:
                     continue
-                is_ready = value is None
-            shown[name] = value if is_ready else field.to_representation(value)
+            if value is None or type(value) is plain:
+                shown[name] = value
+            elif type(field) is serializers.DateTimeField and _is_utc(value):
+                shown[name] = f"{value.isoformat()[:-6]}Z"
+            else:
+                shown[name] = field.to_representation(value)
         return shown
 
     @cached_property
     def _plan(self) -> list[tuple[str, str, type | None, Any]]:
         fields: list[Any] = list(self._readable_fields)
         return [(f.field_name, f.source, _AS_THEY_ARE.get(type(f)), f) for f in fields]
+
+
+def _is_utc(value: Any) -> bool:
+    return type(value) is datetime and value.tzinfo is UTC
 
 
 class Anything(serializers.JSONField):

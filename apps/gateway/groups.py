@@ -1,6 +1,6 @@
 """Group commit: requests that arrive while others of their kind are served go together next.
 
-Nothing waits for company, so a request that comes alone is as quick as without this.
+A request that comes alone is as quick as without this. Only in a stream does one wait for company.
 """
 
 import asyncio
@@ -8,6 +8,8 @@ import logging
 from collections.abc import Coroutine
 from functools import partial
 from typing import Any
+
+from cachetools import TTLCache
 
 from apps.core import pool
 from apps.core.access import Caller
@@ -20,10 +22,13 @@ MOST_BYTES = 16 * 1024
 _MOST = 100
 # A group that takes longer is probably waiting for a lock that the next one does not need.
 _PATIENCE_SECONDS = 0.25
+_LINGER_SECONDS = 0.004
 
 _Request = tuple[dict[str, Any], asyncio.Future[Any]]
 
 _waiting: dict[tuple[str, Caller], list[_Request]] = {}
+# How large its groups have just been, and so how many a request may hope for.
+_sizes: TTLCache[tuple[str, Caller], int] = TTLCache(1000, ttl=0.1)
 _at_work: set[asyncio.Task[None]] = set()
 
 
@@ -40,9 +45,13 @@ async def perform(topic: str, caller: Caller, payload: dict[str, Any]) -> Any:
 async def _form_groups(topic: str, caller: Caller) -> None:
     queue = _waiting[topic, caller]
     while queue:
+        if len(queue) < _sizes.get((topic, caller), 0):
+            await asyncio.sleep(_LINGER_SECONDS)
         first, queue[:] = queue[:_MOST], queue[_MOST:]
         # One whose socket has closed, perhaps for a revoked key, is not served.
         if group := [(payload, answer) for payload, answer in first if not answer.done()]:
+            if len(group) > 1:
+                _sizes[topic, caller] = max(len(group), _sizes.get((topic, caller), 0) - 1)
             await asyncio.wait([_spawn(_serve(topic, caller, group))], timeout=_PATIENCE_SECONDS)
     del _waiting[topic, caller]
 

@@ -40,6 +40,12 @@ def heads(lines: Sequence[str], most: int, task_types: Sequence[str] = ()) -> li
     return sorted(found, key=lambda task: (rank(task, now), task.queued_at, task.pk))[:most]
 
 
+def heads_among(new: Sequence[Task], most: int, task_types: Sequence[str] = ()) -> list[Task]:
+    """As `heads`, for a queue that holds only these, which joined it together."""
+    fitting = [t for t in new if t.line and (not task_types or t.task_type in task_types)]
+    return sorted(fitting, key=lambda task: _RANKS[task.priority])[:most]
+
+
 def position(task: Task) -> int:
     """From 1, for the task that is next."""
     now = timezone.now()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
+from functools import cached_property
 from typing import Any
 
 from apps import safety
@@ -102,18 +103,18 @@ class Score:
             )
         )
 
-    @property
+    @cached_property
     def dimensions(self) -> dict[str, int]:
-        return {
-            name: max((r.points for r in self.reasons if r.dimension == name), default=0)
-            for name in DIMENSIONS
-        }
+        found = dict.fromkeys(DIMENSIONS, 0)
+        for reason in self.reasons:
+            found[reason.dimension] = max(found[reason.dimension], reason.points)
+        return found
 
     @property
     def unassessed(self) -> list[str]:
         return [name for name in DIMENSIONS if all(r.dimension != name for r in self.reasons)]
 
-    @property
+    @cached_property
     def total(self) -> int:
         return sum(self.dimensions.values())
 

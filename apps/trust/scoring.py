@@ -1,6 +1,7 @@
 """The trust score and the level that it earns. Pure functions of plain data."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 LEVELS = ("approve", "supervise", "confirm", "auto")
 WEIGHTS = {
@@ -77,6 +78,7 @@ def factors(evidence: Evidence) -> dict[str, float | None]:
     return {name: None if value is None else round(value, 9) for name, value in found.items()}
 
 
+@lru_cache(maxsize=16)
 def score(evidence: Evidence) -> float:
     """For going up: a missing factor counts as 0."""
     if evidence.runs < LEAST_RUNS:
@@ -111,7 +113,8 @@ def gaps(evidence: Evidence, level: str) -> list[Gap]:
 def earned(evidence: Evidence) -> str:
     if evidence.runs < LEAST_RUNS:
         return "new"
-    return next((level for level in LEVELS[:0:-1] if not gaps(evidence, level)), "approve")
+    scored = [level for level in LEVELS[:0:-1] if score(evidence) >= THRESHOLDS[level]]
+    return next((level for level in scored if not gaps(evidence, level)), "approve")
 
 
 def supported(evidence: Evidence) -> str:

@@ -13,7 +13,7 @@ from wishub import client
 
 _AGENT = "bench"
 # DBOS's worker has no limit at all.
-_SLOTS = 100
+_SLOTS = 500
 
 
 class Wishub:

@@ -26,6 +26,8 @@ MAX_CLAIMED = 100
 # A claim that has had no answer for this long is waiting for a task, and is safe to drop.
 _ANSWER_SECONDS = 1.0
 _UNDOS_EVERY_SECONDS = 15.0
+# While tasks stream in and slots are to spare, fewer and larger claims get more of them done.
+_STREAM_PAUSE_SECONDS = 0.05
 
 
 class WorkerOptions(TypedDict, total=False):
@@ -145,7 +147,7 @@ class _Shift:
             if (free := slots - len(self._attempts)) <= 0:
                 await _first(self._stopping, *self._attempts)
                 continue
-            asked = {"key": key, "limit": min(free, MAX_CLAIMED), "wait": POLL_SECONDS}
+            asked: Json = {"key": key, "limit": min(free, MAX_CLAIMED), "wait": POLL_SECONDS}
             self._claim = claim = asyncio.wrap_future(link.submit("tasks.claim", asked))
             self._claimed_at = time.monotonic()
             await _first(self._stopping, claim)
@@ -164,6 +166,8 @@ class _Shift:
                 attempt.done.add_done_callback(self._attempts.pop)
             if given:
                 key = uuid.uuid4().hex
+                if 1 < len(given) < asked["limit"]:
+                    await asyncio.sleep(_STREAM_PAUSE_SECONDS)
             else:
                 await asyncio.sleep(self._claimed_at + MIN_POLL_SECONDS - time.monotonic())
 

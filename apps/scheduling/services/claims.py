@@ -24,15 +24,16 @@ MAX_CLAIMED = 100
 
 _HELD = Lookup(Task, "holder_id = %s AND (stage = 'offered' OR claim_key = %s) ORDER BY id")
 _LOAD = "SELECT COUNT(*) FROM scheduling_task WHERE holder_id = %s"
+_ANY_QUEUED = Lookup(Task, "line IN (%s, %s) ORDER BY line LIMIT 1", only=("id",))
 _PRESENCE = Lookup(Presence, "agent_id = %s")
 _LOCK_AGENT = Lookup(Agent, "id = %s", lock=True)
-_PERSON = Lookup(User, "id = %s")
+_PERSON = Lookup(User, "id = %s", only=("id", "username"))
 _HALTS = Lookup(Halt, "agent_id IN ('', %s) LIMIT 1")
 
 
 class Claimed(NamedTuple):
     tasks: list[Task]
-    # All the agent's slots were taken, so the end of one of its tasks may let it have another.
+    # Tasks were queued and its slots all taken, so the end of one of its own lets it have another.
     was_full: bool = False
 
 
@@ -54,12 +55,14 @@ def claim(
             for run in filter(None, (task.run for task in again)):
                 attempts.renew(run)
             return Claimed(again)
-        due, room = [], 0
-        rows.read_ahead((_HALTS, agent.pk), (_PRESENCE, agent.pk))
+        due, was_full, lines = [], False, lines_of(agent.pk)
+        rows.read_ahead((_HALTS, agent.pk), (_PRESENCE, agent.pk), (_ANY_QUEUED, *lines))
         if agent.is_active and not _HALTS.first(agent.pk):
             due = [task for task in held if task.stage == Stage.OFFERED][:limit]
-            if len(due) < limit and (room := min(limit - len(due), _free_slots(agent))) > 0:
-                due += queues.heads(lines_of(agent.pk), room, agent.task_types)
+            if len(due) < limit and _ANY_QUEUED.first(*lines):
+                room = min(limit - len(due), _free_slots(agent))
+                was_full = room <= 0
+                due += [] if was_full else queues.heads(lines, room, agent.task_types)
         # Runs are locked in the order of their ids, as everywhere.
         fresh = {t.pk: selectors.settled(t) for t in sorted(due, key=lambda t: str(t.run_id))}
         tasks = [fresh[task.pk] for task in due if fresh[task.pk].is_open]
@@ -69,7 +72,7 @@ def claim(
         for task in tasks:
             _start(task, agent, actor, key)
         _note_presence(agent, until, was_served=bool(tasks))
-    return Claimed(tasks, was_full=room <= 0)
+    return Claimed(tasks, was_full)
 
 
 def stop_waiting(agent_id: str, until: datetime) -> None:

@@ -2,9 +2,10 @@
 
 import heapq
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from django.utils import timezone
 
@@ -15,6 +16,9 @@ from apps.scheduling.models import Presence, Stage, Status, Task, type_line
 from apps.scheduling.services import states
 
 OFFER = timedelta(seconds=5)
+
+# Up to so many tasks from the head of a queue, of these task types if any are named.
+NextUp = Callable[[int, Sequence[str]], list[Task]]
 
 # By hand, since the ORM took longer to build it than the rest of a submission takes. Of two
 # agents with the same load, the one that is asking starts sooner.
@@ -33,7 +37,7 @@ _FREE = """
 
 
 @dataclass(order=True)
-class _Free:
+class Free:
     load: int
     turn: int
     agent_id: str
@@ -41,21 +45,30 @@ class _Free:
     task_types: list[str]
 
 
-def dispatch(type_id: str, *, most: int, agent_id: str | None = None, line: str = "") -> list[Task]:
-    """Offer the head of the type's queue, or of one agent's. The caller holds the type's lock."""
-    agents = [agent for agent in _with_free_slots(type_id) if agent_id in (None, agent.agent_id)]
+def dispatch_line(task: Task, *, most: int = 1) -> list[Task]:
+    """Offer the head of the queue that this task belongs in. The caller holds its type's lock."""
+    return give(free_for(task), partial(queues.heads, [task.own_line]), most)
+
+
+def free_for(task: Task) -> list[Free]:
+    agents = _with_free_slots(task.agent_type_id)
+    return [agent for agent in agents if task.for_agent_id in (None, agent.agent_id)]
+
+
+def give(agents: list[Free], next_up: NextUp, most: int) -> list[Task]:
+    """Each task goes to the least loaded of these agents."""
     offered: list[Task] = []
     most = min(most, sum(agent.slots - agent.load for agent in agents))
     # The next tasks for agents that take the same task types, read once.
     heads: dict[tuple[str, ...], Iterator[Task]] = {}
-    taken: set[int] = set()
+    taken: set[str] = set()
     while agents and len(offered) < most:
         agent = heapq.heappop(agents)
         if (kinds := tuple(agent.task_types)) not in heads:
-            heads[kinds] = iter(queues.heads([line or type_line(type_id)], most, kinds))
-        if (head := next((task for task in heads[kinds] if task.pk not in taken), None)) is None:
+            heads[kinds] = iter(next_up(most, kinds))
+        if (head := next((t for t in heads[kinds] if t.task_id not in taken), None)) is None:
             continue
-        taken.add(head.pk)
+        taken.add(head.task_id)
         if (task := selectors.settled(head)).line:
             _offer(task, agent.agent_id)
             offered.append(task)
@@ -65,10 +78,6 @@ def dispatch(type_id: str, *, most: int, agent_id: str | None = None, line: str 
         if agent.load < agent.slots:
             heapq.heappush(agents, agent)
     return offered
-
-
-def dispatch_line(task: Task, *, most: int = 1) -> list[Task]:
-    return dispatch(task.agent_type_id, most=most, agent_id=task.for_agent_id, line=task.own_line)
 
 
 def take_back(task: Task) -> None:
@@ -85,7 +94,7 @@ def serve_the_waiting() -> None:
         if queues.heads([type_line(type_id)], 1) and _with_free_slots(type_id):
             with db.atomic():
                 selectors.lock_type(type_id)
-                dispatch(type_id, most=100)
+                give(_with_free_slots(type_id), partial(queues.heads, [type_line(type_id)]), 100)
 
 
 def _offer(task: Task, agent_id: str) -> None:
@@ -101,10 +110,10 @@ def _offer(task: Task, agent_id: str) -> None:
     )
 
 
-def _with_free_slots(type_id: str) -> list[_Free]:
+def _with_free_slots(type_id: str) -> list[Free]:
     """The type's online agents, least loaded first."""
     found = rows.fetch(_FREE, timezone.now(), type_id)
     return [
-        _Free(load, turn, agent_id, slots, json.loads(task_types))
+        Free(load, turn, agent_id, slots, json.loads(task_types))
         for turn, (load, agent_id, slots, task_types) in enumerate(found)
     ]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -176,7 +177,10 @@ def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str,
             by_line[task.own_line].append(task)
         tasks[task.task_id] = task
     for new in by_line.values():
-        _check_room(new[0], len(new))
+        # Read before anything is written, so that a task and its offer are one row to write.
+        was_empty, free = not _check_room(new[0], len(new)), offers.free_for(new[0])
+        line = [new[0].own_line]
+        next_up = partial(queues.heads_among, new) if was_empty else partial(queues.heads, line)
         now = timezone.now()
         for task in new:
             task.queued_at = now
@@ -187,7 +191,7 @@ def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str,
             rows.add(task)
             facts = {"agent_type": task.agent_type_id, "score": task.score.total}
             states.record(task, "submitted", actor, facts | {"priority": task.priority})
-        offered = {task.task_id: task for task in offers.dispatch_line(new[0], most=len(new))}
+        offered = {task.task_id: task for task in offers.give(free, next_up, len(new))}
         tasks |= offered
         states.announce(
             next((t for t in new if t.line and t.task_id not in offered), tasks[new[0].task_id])
@@ -195,11 +199,13 @@ def _store(drafts: Sequence[Task], asking: set[str], actor: Caller) -> dict[str,
     return tasks
 
 
-def _check_room(task: Task, more: int) -> None:
+def _check_room(task: Task, more: int) -> int:
+    """The length of its queue, if that has room for so many more."""
     limit = in_force.value("queued_tasks", task.agent_type_id)
-    if queues.length(task.own_line) + more > limit:
+    if (length := queues.length(task.own_line)) + more > limit:
         message = _("The queue is full: it holds %(limit)d tasks at most.") % {"limit": limit}
         raise Unavailable(message, code="SCH_003", details={"limit": limit})
+    return length
 
 
 def _taken(task_id: str) -> Conflict:
