@@ -7,10 +7,12 @@ while a body arrives or a long poll waits.
 
 import asyncio
 import io
+import sys
 import tempfile
+import time
 import weakref
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import IO, Any
 
 from django.core.handlers.asgi import ASGIRequest
@@ -26,6 +28,8 @@ Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 _CHUNK_BYTES = 256 * 1024
+_GIVE_WAY_SECONDS = 0.0001
+_LONGEST_REST_SECONDS = 0.1
 
 
 class _Body:
@@ -46,7 +50,6 @@ def _close(file: IO[bytes]) -> None:
 class HTTPHandler(BaseHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
-        # Live pages all refresh on the same event. They take turns, so agents never queue behind.
         self._refreshes = asyncio.Semaphore(1)
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
@@ -88,9 +91,24 @@ class HTTPHandler(BaseHandler):
     async def _serve(self, scope: dict[str, Any], body: _Body, send: Send) -> None:
         is_page = not scope["path"].startswith("/api")
         is_refresh = is_page and any(name == b"x-refresh" for name, _value in scope["headers"])
-        async with self._refreshes if is_refresh else nullcontext():
+        async with self._refreshing() if is_refresh else nullcontext():
             response = await waiting.settle(lambda: self._respond(scope, body))
         await send_response(response, send)
+
+    @asynccontextmanager
+    async def _refreshing(self) -> AsyncIterator[None]:
+        """Live pages all refresh on the same event. They take turns, and give way to agents."""
+        await self._refreshes.acquire()
+        started, usual = time.monotonic(), sys.getswitchinterval()
+        # A call needs the interpreter back after each query, and would wait 5 ms every time.
+        sys.setswitchinterval(_GIVE_WAY_SECONDS)
+        try:
+            yield
+        finally:
+            sys.setswitchinterval(usual)
+            # So that refreshes take half of the server's time at most.
+            rest = min(time.monotonic() - started, _LONGEST_REST_SECONDS)
+            asyncio.get_running_loop().call_later(rest, self._refreshes.release)
 
     def _respond(
         self, scope: dict[str, Any], body: _Body

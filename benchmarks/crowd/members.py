@@ -4,6 +4,7 @@ It prints a line when all are in place. A line on its input makes the viewers fe
 """
 
 import asyncio
+import gc
 import json
 import resource
 import sys
@@ -92,6 +93,8 @@ async def _gather(crowd: Crowd, agents: int, viewers: int) -> None:
         for _ in range(viewers):
             group.create_task(crowd.watch_the_inbox())
             await crowd.arrived.get()
+        # Its pauses would take a core from the hub, which real agents on other machines do not.
+        gc.freeze()
         print("All are in place.", flush=True)
         await asyncio.to_thread(sys.stdin.readline)
         crowd.fetches_pages = True
