@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _EVERYWHERE = ("0.0.0.0", "::")
 _MOST_SOCKETS = 65_536
+_CHECKED_AT_ONCE = 25
 
 
 class Listener:
@@ -67,6 +68,18 @@ def listen_for_grpc(host: str, port: int) -> "GrpcServer":
         raise Unavailable(message) from None
     bound: GrpcServer = twisted_loop.run_until_complete(GrpcServer.bind(host, port))
     return bound
+
+
+class _Server(Server):  # type: ignore[misc]
+    """daphne checks and pings all its connections at once, which with thousands stalls the loop."""
+
+    def timeout_checker(self, left: list[Any] | None = None) -> None:
+        left = list(self.connections) if left is None else left
+        for protocol in left[-_CHECKED_AT_ONCE:]:
+            if protocol in self.connections:
+                protocol.check_timeouts()
+        del left[-_CHECKED_AT_ONCE:]
+        twisted_loop.call_later(0.02 if left else 2, self.timeout_checker, left or None)
 
 
 class _BoundedRequest(WebRequest):  # type: ignore[misc]
@@ -185,7 +198,7 @@ def serve(
     background.follow_changes(presence)
     # Twice the limit, so that a message just over it gets an error that names the limit.
     most = 2 * limits.BODY_BYTES
-    server = Server(
+    server = _Server(
         application,
         endpoints=["adopted"],
         signal_handlers=False,
@@ -204,8 +217,8 @@ def serve(
         twisted_loop.run_until_complete(grpc.start())
     # What is loaded by now lives for ever, and scanning it would stall requests.
     gc.freeze()
-    # A request makes thousands of objects that are gone when it ends.
-    gc.set_threshold(5000, 10, 20)
+    # A collection stops everything. These keep the young ones short, and the full ones rare.
+    gc.set_threshold(1500, 2, 400)
     _allow_many_sockets()
     server.run()
 

@@ -21,21 +21,28 @@ _BETWEEN_GROUPS_SECONDS = 0.002
 class Listener:
     def __init__(self, *, is_onlooker: bool = False) -> None:
         self.loop, self.is_onlooker = asyncio.get_running_loop(), is_onlooker
-        self._woken = asyncio.Event()
         self._heard: list[str] = []
+        self._is_woken = False
+        self._waiter: asyncio.Future[None] | None = None
 
     async def wait(self, seconds: float) -> list[str]:
         """The hints heard since the last wait; none if the time ran out."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._woken.wait()
-        self._woken.clear()
-        heard, self._heard = self._heard, []
+        if not self._is_woken:
+            # `asyncio.timeout` would leave a cycle of exceptions for the collector each time.
+            self._waiter, timer = (
+                self.loop.create_future(),
+                self.loop.call_later(seconds, self.wake),
+            )
+            try:
+                await self._waiter
+            finally:
+                timer.cancel()
+        heard, self._heard, self._is_woken = self._heard, [], False
         return heard
 
     def hear(self, hint_id: str) -> None:
         self._heard.append(hint_id)
-        self._woken.set()
+        self.wake()
 
     def hear_later(self, hint_id: str) -> bool:
         """Whether it has yet to be woken for what it has heard."""
@@ -43,7 +50,9 @@ class Listener:
         return len(self._heard) == 1
 
     def wake(self) -> None:
-        self._woken.set()
+        self._is_woken = True
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
 
 
 def _tell(listeners: list[Listener], hint_id: str) -> None:
