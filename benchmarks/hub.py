@@ -63,6 +63,8 @@ class Hub:
                 return
             except httpx.TransportError:
                 time.sleep(0.02)
+        for process in self.processes:
+            process.kill()
         raise SystemExit("The hub did not start.")
 
     def post(self, path: str, **body: Any) -> Any:

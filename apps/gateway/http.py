@@ -9,7 +9,6 @@ import asyncio
 import io
 import sys
 import tempfile
-import time
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, nullcontext, suppress
@@ -29,7 +28,6 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 _CHUNK_BYTES = 256 * 1024
 _GIVE_WAY_SECONDS = 0.0001
-_LONGEST_REST_SECONDS = 0.1
 
 
 class _Body:
@@ -98,17 +96,14 @@ class HTTPHandler(BaseHandler):
     @asynccontextmanager
     async def _refreshing(self) -> AsyncIterator[None]:
         """Live pages all refresh on the same event. They take turns, and give way to agents."""
-        await self._refreshes.acquire()
-        started, usual = time.monotonic(), sys.getswitchinterval()
-        # A call needs the interpreter back after each query, and would wait 5 ms every time.
-        sys.setswitchinterval(_GIVE_WAY_SECONDS)
-        try:
-            yield
-        finally:
-            sys.setswitchinterval(usual)
-            # So that refreshes take half of the server's time at most.
-            rest = min(time.monotonic() - started, _LONGEST_REST_SECONDS)
-            asyncio.get_running_loop().call_later(rest, self._refreshes.release)
+        async with self._refreshes:
+            usual = sys.getswitchinterval()
+            # A call needs the interpreter back after each query, and would wait 5 ms every time.
+            sys.setswitchinterval(_GIVE_WAY_SECONDS)
+            try:
+                yield
+            finally:
+                sys.setswitchinterval(usual)
 
     def _respond(
         self, scope: dict[str, Any], body: _Body

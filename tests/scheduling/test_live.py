@@ -100,3 +100,15 @@ def test_racing_claims_share_no_task_and_exceed_no_capacity(pool, threads):
     for attempt in claimed:
         statuses = threads.map(end, [attempt] * 3, ["cancel", "complete", "fail"])
         assert sorted(statuses) == [200, 409, 409]
+
+
+def test_a_full_agents_waiting_claim_gets_the_next_task_when_one_ends(pool, threads):
+    agent = pool.agent(())
+    first, second = pool.submit(), pool.submit()
+    attempt = claim(agent)
+    waiting = threads.submit(claim, agent, 60)
+    eventually(lambda: online(pool))
+    assert attempt["task_id"] == first["task_id"]
+    assert not waiting.done()
+    attempt.send("complete")
+    assert waiting.result(30)["task_id"] == second["task_id"]
