@@ -53,9 +53,10 @@ class Input(serializers.Serializer[Any]):
 
     @cached_property
     def _plan(self) -> list[tuple[str, Any, int, Any]]:
+        fields: list[Any] = list(self._writable_fields)
         return [
             (f.field_name, f, _longest_plain(f), getattr(self, f"validate_{f.field_name}", None))
-            for f in self._writable_fields
+            for f in fields
         ]
 
 
@@ -128,6 +129,24 @@ class Object(serializers.DictField):
 
     def to_representation(self, value: Any) -> Any:
         return value
+
+
+class ErrorText(Anything):
+    """Why a call failed. JSON that is not text is taken as its text."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return data if isinstance(data, str) else payloads.dumps(data)
+
+
+class ResolvedPaths(Object):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(help_text="Where each path really leads.", **kwargs)
+
+    def to_internal_value(self, data: Any) -> Any:
+        paths = super().to_internal_value(data)
+        if len(paths) > 1000 or not all(isinstance(path, str) for path in paths.values()):
+            raise serializers.ValidationError("It maps up to 1000 paths to paths.")
+        return paths
 
 
 class Report(serializers.CharField):

@@ -3,8 +3,17 @@ from typing import Any
 
 from rest_framework import serializers
 
-from apps.core import payloads
-from apps.core.serializers import Anything, Input, Object, Output, Report, Shape, parse
+from apps.core.serializers import (
+    Anything,
+    ErrorText,
+    Input,
+    Object,
+    Output,
+    Report,
+    ResolvedPaths,
+    Shape,
+    parse,
+)
 
 
 class _Named(Input):
@@ -39,11 +48,8 @@ class _Result(_AboutCall):
 
 
 class _Failure(_AboutCall):
-    error = Anything(default="")
+    error = ErrorText(default="")
     is_interrupt = serializers.BooleanField(default=False)
-
-    def validate_error(self, error: Any) -> str:
-        return error if isinstance(error, str) else payloads.dumps(error)
 
 
 class _Prompt(_InSession):
@@ -67,18 +73,13 @@ _EVENTS: dict[str, Shape] = {
 
 class HookInput(Input):
     event = Anything(help_text="As Claude Code gave it. Unknown fields in it are ignored.")
-    resolved_paths = Object(required=False, help_text="Where each path really leads.")
+    resolved_paths = ResolvedPaths(required=False)
     waiting_for = serializers.UUIDField(required=False, help_text="From the previous reply.")
     withdraw = serializers.BooleanField(required=False, help_text="Take the event's call back.")
 
     def validate_event(self, event: Any) -> dict[str, Any]:
         name = parse(_Named, event)["hook_event_name"]
         return parse(_EVENTS.get(name, _Named), event)
-
-    def validate_resolved_paths(self, paths: dict[str, Any]) -> dict[str, Any]:
-        if len(paths) > 1000 or not all(isinstance(path, str) for path in paths.values()):
-            raise serializers.ValidationError("It maps up to 1000 paths to paths.")
-        return paths
 
 
 class HookOutput(Output):

@@ -148,3 +148,10 @@ class SystemOutput(Output):
     open_approvals = SystemBacklogOutput()
     unsealed_events = SystemBacklogOutput()
     outbox = SystemBacklogOutput()
+
+
+class HealthOutput(Output):
+    version = serializers.CharField()
+    database = serializers.CharField()
+    deployment = serializers.ChoiceField(["embedded", "production"])
+    sweeping = serializers.BooleanField(help_text="A worker has swept in the last 20 seconds.")

@@ -9,27 +9,19 @@ from django.db import InterfaceError, OperationalError, connection
 from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
 from rest_framework.request import Request
 
 from apps.core import access, draining
 from apps.core.api import KeyAuthentication, Success, View
 from apps.core.errors import Forbidden, NotAuthenticated
-from apps.core.serializers import Output
 from apps.monitoring import processes
+from apps.monitoring.serializers import HealthOutput
 
 _PROMETHEUS_TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 # Keys are checked in the database. While that is down, those that scraped here lately still may.
 _scrapers: TTLCache[bytes, access.Caller] = TTLCache(100, 3600)
 _scrapers_lock = threading.Lock()
-
-
-class HealthOutput(Output):
-    version = serializers.CharField()
-    database = serializers.CharField()
-    deployment = serializers.ChoiceField(["embedded", "production"])
-    sweeping = serializers.BooleanField(help_text="A worker has swept in the last 20 seconds.")
 
 
 class HealthView(View):

@@ -9,6 +9,7 @@ from apps.audit.models import Event
 from apps.core import links
 from apps.core.serializers import Anything, Object, Output, Texts
 from apps.policy import reasons
+from apps.policy.serializers import RuleInput
 from apps.policy.verdict import Outcome
 from apps.runs.models import Action, ActionStatus, Run, RunStatus
 from apps.safety import storage
@@ -201,3 +202,48 @@ class PlanReply(NewsOutput):
     edited = serializers.BooleanField()
     comment = serializers.CharField()
     decided_by = serializers.CharField(allow_null=True)
+
+
+class TotalOutput(Output):
+    before = serializers.CharField()
+    after = serializers.CharField()
+    count = serializers.IntegerField()
+
+
+class SampleOutput(Output):
+    action_id = serializers.UUIDField(source="action.pk")
+    tool = serializers.CharField(source="action.tool")
+    summary = serializers.CharField(source="action.summary")
+    before = serializers.CharField()
+    after = serializers.CharField()
+    problem = serializers.CharField()
+    overrules_a_person = serializers.BooleanField()
+
+
+class PreviewOutput(Output):
+    examined = serializers.IntegerField()
+    matched = serializers.IntegerField()
+    failed = serializers.IntegerField(help_text="The condition could not be evaluated on these.")
+    overruled = serializers.IntegerField(help_text="Rejected or edited, and would now run alone.")
+    totals = TotalOutput(many=True)
+    samples = SampleOutput(many=True)
+
+
+class SuggestionOutput(Output):
+    rule = RuleInput(help_text="Send it to `POST /rules` to accept it.")
+    approvals = serializers.IntegerField()
+
+
+class SuggestionsOutput(Output):
+    suggestions = SuggestionOutput(many=True)
+
+
+class HaltOutput(Output):
+    agent_id = serializers.CharField(help_text="Empty for the whole hub.")
+    thrown_by = serializers.CharField()
+    reason = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class HaltsOutput(Output):
+    halts = HaltOutput(many=True)

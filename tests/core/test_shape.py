@@ -24,8 +24,6 @@ PLACES = {
 ELSEWHERE = {
     # The task and the moves that queue it call each other.
     "workflows/services/advancing",
-    "monitoring/views",
-    "runs/api/policy",
 }
 
 

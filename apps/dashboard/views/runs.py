@@ -11,7 +11,7 @@ from apps.dashboard import arguments, cards, evolving, method, timeline
 from apps.dashboard.pages import done, filled, page, paged_history, render, stay
 from apps.runs import selectors
 from apps.runs.api import inputs
-from apps.runs.api.policy import ThrowInput
+from apps.runs.api.inputs import ThrowInput
 from apps.runs.models import Message, RunStatus
 from apps.runs.services import control as controls
 from apps.runs.services import evidence, halts, messages, results, rollback

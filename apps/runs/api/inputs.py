@@ -3,20 +3,22 @@ from typing import Any
 from rest_framework import serializers
 
 from apps.approvals.models import Priority
-from apps.core import payloads
 from apps.core.serializers import (
     Anything,
     Choice,
     Count,
     Dollars,
+    ErrorText,
     Input,
     Number,
     Object,
     PageQuery,
     Report,
+    ResolvedPaths,
     Texts,
     WaitQuery,
 )
+from apps.policy.serializers import RuleInput
 from apps.runs.models import RunStatus
 from apps.runs.services.control import COMMANDS
 from apps.runs.services.lifecycle import NOTES
@@ -149,14 +151,11 @@ class ResultInput(Input):
     claim = _token()
     ok = serializers.BooleanField()
     output = Anything(required=False)
-    error = Anything(required=False, help_text="Text. Other JSON is stored as its text.")
+    error = ErrorText(required=False, help_text="Text. Other JSON is stored as its text.")
     cost = Dollars(required=False)
     undo = UndoInput(required=False)
     coverage = Number(min_value=0, max_value=100, required=False, help_text="Of tests, in percent.")
     vulnerability = Report(required=False, max_length=10_000)
-
-    def validate_error(self, error: Any) -> str:
-        return error if isinstance(error, str) else payloads.dumps(error)
 
 
 class CarriedResult(ResultInput):
@@ -176,18 +175,13 @@ class ActionInput(Deadline):
     cwd = serializers.CharField(
         max_length=4096, required=False, trim_whitespace=False, help_text="Where the tool runs."
     )
-    resolved_paths = Object(required=False, help_text="Where each path really leads.")
+    resolved_paths = ResolvedPaths(required=False)
     results = serializers.ListField(
         child=CarriedResult(),
         required=False,
         max_length=100,
         help_text="Of the run's earlier calls. They are stored before this one is judged.",
     )
-
-    def validate_resolved_paths(self, paths: dict[str, Any]) -> dict[str, Any]:
-        if len(paths) > 1000 or not all(isinstance(path, str) for path in paths.values()):
-            raise serializers.ValidationError("It maps up to 1000 paths to paths.")
-        return paths
 
 
 class WithdrawInput(Input):
@@ -196,3 +190,16 @@ class WithdrawInput(Input):
 
 class ResolveInput(Input):
     happened = serializers.BooleanField()
+
+
+class PreviewInput(RuleInput):
+    name = serializers.CharField(max_length=200, default="Preview")
+    rule_id = serializers.UUIDField(required=False, help_text="The rule that it would replace.")
+
+
+class Switch(Input):
+    agent_id = serializers.CharField(default="", help_text="The whole hub, if left out.")
+
+
+class ThrowInput(Switch):
+    reason = serializers.CharField(default="", allow_blank=True, max_length=1000)
