@@ -9,11 +9,10 @@ from django.db.models import Q, QuerySet
 from django.http import StreamingHttpResponse
 from django.utils.translation import gettext as _
 
-from apps.audit import export
 from apps.audit import selectors as log
 from apps.audit import services as audit
 from apps.audit.models import Event
-from apps.core import db, downloads
+from apps.core import db, downloads, spreadsheets
 from apps.core.access import Caller, Role
 from apps.core.errors import Forbidden
 from apps.domains import keeping, selectors
@@ -21,7 +20,6 @@ from apps.runs.models import Action
 
 _COLUMNS = "time who who_type what agent_id tool run_id action_id detail position hash".split()  # noqa: SIM905
 _SETTINGS = ("group", "amount", "retention_days", "file", "names", "sha256")
-_BATCH = 500
 
 
 def download(
@@ -36,32 +34,27 @@ def download(
     own = Q(subject_type="domain", subject_id=name)
     wanted = own | keeping.NAMES_PACKS | Q(kind="approval.voted", run_id__isnull=False)
     events = log.events(actor, since=since, until=until).filter(wanted, pk__lt=last.pk)
-    return downloads.stream(f"wishub-{name}.csv", _lines(name, events), "text/csv; charset=utf-8")
+    return spreadsheets.download(f"wishub-{name}.csv", _COLUMNS, _rows(name, events))
 
 
-def _lines(name: str, events: QuerySet[Event]) -> Iterator[str]:
-    # Without the byte order mark, Excel misreads UTF-8.
-    yield "\ufeff" + export.csv_line(_COLUMNS)
-    last = 0
-    # Whole queries rather than a cursor: each chunk may be fetched by a different thread.
-    while batch := list(events.filter(pk__gt=last).order_by("pk")[:_BATCH]):
+def _rows(name: str, events: QuerySet[Event]) -> Iterator[list[Any]]:
+    for batch in downloads.batches(events):
         requests = [UUID(event.subject_id) for event in batch if event.subject_type == "approval"]
         asked = Action.objects.filter(approval__in=requests).only("approval", "tool", "risk")
         voted = {str(a.approval_id): a for a in asked if name in a.risk.get("packs", ())}
         for event in batch:
             if action := voted.get(event.subject_id):
-                yield _line(event, {"action_id": action.pk, "tool": action.tool})
+                yield _row(event, {"action_id": action.pk, "tool": action.tool})
             elif event.subject_type == "domain" or name in keeping.packs_of(event):
-                yield _line(event, {})
-        last = batch[-1].pk
+                yield _row(event, {})
 
 
-def _line(event: Event, known: dict[str, Any]) -> str:
+def _row(event: Event, known: dict[str, Any]) -> list[Any]:
     data = event.data | known
     who = [event.created_at.isoformat(timespec="seconds"), event.actor, event.actor_type]
     about = [event.agent_id, data.get("tool"), event.run_id or data.get("run_id")]
     proof = [event.position, event.hash]
-    return export.csv_line([*who, event.kind, *about, data.get("action_id"), _detail(data), *proof])
+    return [*who, event.kind, *about, data.get("action_id"), _detail(data), *proof]
 
 
 def _detail(data: dict[str, Any]) -> str:

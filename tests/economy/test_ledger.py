@@ -91,7 +91,7 @@ def test_only_a_holder_or_an_agents_owner_spends(bank, admin):
 
 
 def test_a_statement_and_its_csv(bank, admin, monkeypatch):
-    monkeypatch.setattr("apps.economy.export._BATCH", 1)
+    monkeypatch.setattr("apps.core.downloads._BATCH", 1)
     bank.issue("admin", "10")
     with later(days=2) as clock:
         admin.post("/credits/withdraw", key="k", account="admin", amount="2.5", reason="=1+1,\n界")
