@@ -39,7 +39,7 @@ def add_person(
         with db.atomic():
             user.save()
             _set_groups(user, groups)
-            _record("person.added", user, actor, roles=user.roles, groups=list(groups))
+            record("person.added", user, actor, roles=user.roles, groups=list(groups))
     except IntegrityError:
         message = _("There is already a person called %(name)s.") % {"name": name}
         raise Conflict(message, code="name_taken") from None
@@ -79,7 +79,7 @@ def change_person(
     if groups is not None:
         _set_groups(user, groups)
     now_in = [group.name for group in user.groups.all()]
-    _record("person.changed", user, actor, roles=user.roles, groups=now_in, active=user.is_active)
+    record("person.changed", user, actor, roles=user.roles, groups=now_in, active=user.is_active)
     return user
 
 
@@ -97,7 +97,7 @@ def set_password(*, actor: Caller, name: str, password: str) -> User:
     hashed = _hashed(password, actor)
     with db.atomic():
         db.change(user, password=hashed)
-        _record("person.password_set", user, actor)
+        record("person.password_set", user, actor)
     return user
 
 
@@ -106,7 +106,7 @@ def sign_out_everywhere(*, actor: Caller, name: str) -> User:
     """Ends the person's sessions and tokens. Their keys stay."""
     user = selectors.person(actor, name)
     end_sessions(user)
-    _record("person.signed_out_everywhere", user, actor)
+    record("person.signed_out_everywhere", user, actor)
     return user
 
 
@@ -157,5 +157,5 @@ def _set_groups(user: User, names: Sequence[str]) -> None:
     user.groups.set(Group.objects.get_or_create(name=_checked_name(name))[0] for name in names)
 
 
-def _record(kind: str, user: User, actor: Caller, **data: Any) -> None:
+def record(kind: str, user: User, actor: Caller, **data: Any) -> None:
     audit.record(kind, actor=actor, subject=("person", user.username), data=data)

@@ -83,7 +83,7 @@ def set_up(*, token: str, name: str, password: str) -> User:
 
 @db.atomic()
 def note_sign_out(user: User) -> None:
-    _record("person.signed_out", user)
+    services.record("person.signed_out", user, user.as_caller())
 
 
 def forget_expired() -> None:
@@ -97,7 +97,3 @@ def _links(token: str) -> QuerySet[OneTimeLink]:
 
 def _spent() -> NotFound:
     return NotFound(_("This link has been used or has expired."))
-
-
-def _record(kind: str, user: User) -> None:
-    audit.record(kind, actor=user.as_caller(), subject=("person", user.username))

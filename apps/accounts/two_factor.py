@@ -3,7 +3,6 @@
 import math
 import re
 from datetime import timedelta
-from typing import Any
 
 import pyotp
 from django.conf import settings
@@ -13,7 +12,6 @@ from pyotp.exceptions import OTPVerificationError
 
 from apps.accounts import keys, selectors, services
 from apps.accounts.models import SecondFactor, User
-from apps.audit import services as audit
 from apps.core import crypto, db
 from apps.core.access import SYSTEM, Caller, Role
 from apps.core.errors import Conflict, Forbidden, Invalid, NotAuthenticated, TooMany
@@ -60,7 +58,7 @@ def turn_on(user: User, *, secret: str, code: str) -> list[str]:
     sealed = crypto.encrypt(secret, context=_context(user))
     factor = SecondFactor.objects.create(user=user, sealed_secret=sealed, last_step=step)
     services.end_sessions(user)
-    _record("person.two_factor_on", user, user.as_caller())
+    services.record("person.two_factor_on", user, user.as_caller())
     return _new_recovery_codes(factor)
 
 
@@ -83,7 +81,7 @@ def check(user: User, code: str) -> None:
             wait = min(_FIRST_WAIT_SECONDS << min(beyond, 16), _LONGEST_WAIT_SECONDS)
             db.change(factor, closed_until=now + timedelta(seconds=wait))
         db.change(factor, failures=factor.failures + 1)
-        _record("person.code_refused", user, SYSTEM, failures=factor.failures)
+        services.record("person.code_refused", user, SYSTEM, failures=factor.failures)
     raise NotAuthenticated(_("The code is wrong or has been used."))
 
 
@@ -91,7 +89,7 @@ def renew_recovery_codes(user: User, *, code: str) -> list[str]:
     check(user, code)
     with db.atomic():
         factor = db.find(db.locked(SecondFactor.objects.all()), user=user)
-        _record("person.recovery_codes_renewed", user, user.as_caller())
+        services.record("person.recovery_codes_renewed", user, user.as_caller())
         return _new_recovery_codes(factor)
 
 
@@ -100,7 +98,7 @@ def turn_off(user: User, *, code: str) -> None:
     check(user, code)
     with db.atomic():
         SecondFactor.objects.filter(user=user).delete()
-        _record("person.two_factor_off", user, user.as_caller())
+        services.record("person.two_factor_off", user, user.as_caller())
 
 
 @db.atomic()
@@ -114,7 +112,7 @@ def reset(*, actor: Caller, name: str) -> User:
         raise Forbidden(message)
     if SecondFactor.objects.filter(user=user).delete()[0]:
         services.end_sessions(user)
-        _record("person.two_factor_reset", user, actor)
+        services.record("person.two_factor_reset", user, actor)
     return user
 
 
@@ -122,7 +120,7 @@ def _spend(factor: SecondFactor, user: User, code: str) -> bool:
     if (used := keys.digest(code)) in factor.recovery_digests:
         db.change(factor, recovery_digests=[d for d in factor.recovery_digests if d != used])
         left = len(factor.recovery_digests)
-        _record("person.recovery_code_used", user, user.as_caller(), left=left)
+        services.record("person.recovery_code_used", user, user.as_caller(), left=left)
         return True
     step = _step_of(crypto.decrypt(factor.sealed_secret, context=_context(user)), code)
     if step is None or step <= factor.last_step:
@@ -152,7 +150,3 @@ def _plain(code: str) -> str:
 
 def _context(user: User) -> str:
     return f"second factor {user.username}"
-
-
-def _record(kind: str, user: User, actor: Caller, **data: Any) -> None:
-    audit.record(kind, actor=actor, subject=("person", user.username), data=data)

@@ -8,7 +8,12 @@ from google.protobuf import json_format
 
 from apps.gateway.rpc import contract
 
-METHODS = {method.name: method for method in contract.methods()}
+EVERY_METHOD = [
+    method
+    for name in contract.OPERATIONS
+    for method in contract.POOL.FindServiceByName(name).methods
+]
+METHODS = {method.name: method for method in EVERY_METHOD}
 
 
 def encode(name, **fields):

@@ -16,7 +16,7 @@ from apps.core.serializers import Anything
 from apps.gateway.rpc import contract, messages, statuses
 from apps.runs.serializers import RunEventOutput
 from tests.grpc_api import compiling
-from tests.grpc_api.client import METHODS, encode
+from tests.grpc_api.client import EVERY_METHOD, METHODS, encode
 from wishub.cli.proto import proto
 
 ROUTES = {
@@ -115,7 +115,7 @@ def test_every_call_has_an_operation_and_no_operation_is_left_over():
 
 def test_messages_have_the_fields_of_rest():
     found = set()
-    for method in contract.methods():
+    for method in EVERY_METHOD:
         pattern, operation, handler = ROUTES[contract.operation_of(method)]
         path = dict.fromkeys(pattern.pattern.converters, serializers.CharField())
         given = {**path, **operation.query().fields, **operation.body().fields}
@@ -153,7 +153,7 @@ def test_a_zero_is_given_and_an_empty_text_is_not():
 
 
 def test_a_list_that_rest_requires_may_be_empty():
-    for method in contract.methods():
+    for method in EVERY_METHOD:
         fields = ROUTES[contract.operation_of(method)][1].body().fields
         lists = {name for name, f in fields.items() if isinstance(f, serializers.ListField)}
 

@@ -17,8 +17,7 @@ from apps.core.access import Caller, Role
 from apps.core.errors import Invalid
 from apps.core.serializers import Input, parse
 from apps.dashboard.pages import View, done, filled, page, paged, render
-from apps.economy import amounts, export, holders, quality, switch, tiers
-from apps.economy import selectors as books
+from apps.economy import amounts, export, holders, quality, selectors, switch, tiers
 from apps.economy import serializers as shapes
 from apps.economy.services import bounties, rates, suggestions, transfers
 
@@ -49,26 +48,26 @@ def accounts(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         caller,
         "accounts",
         part="accounts",
-        rows=paged(request, books.accounts(caller)),
-        own=books.account(caller, holders.account_of(caller)),
+        rows=paged(request, selectors.accounts(caller)),
+        own=selectors.account(caller, holders.account_of(caller)),
         own_agents=Agent.objects.filter(owner__username=caller.name).values_list("pk", flat=True),
         # A form that is sent twice moves credits once.
         key=uuid.uuid4().hex,
-        **books.summary(caller),
+        **selectors.summary(caller),
     )
 
 
 @page()
 @_unless_off
 def statement(request: HttpRequest, caller: Caller, account: str) -> HttpResponseBase:
-    found = books.account(caller, account)
-    rows = paged(request, books.statement(found))
+    found = selectors.account(caller, account)
+    rows = paged(request, selectors.statement(found))
     return _show(request, caller, "statement", part="accounts", account=found, rows=rows)
 
 
 @page()
 def download(request: HttpRequest, caller: Caller, account: str) -> HttpResponseBase:
-    return export.download(books.statement(books.account(caller, account)))
+    return export.download(selectors.statement(selectors.account(caller, account)))
 
 
 @page(Role.OPERATOR, methods="POST")
@@ -96,7 +95,7 @@ def _moved(request: HttpRequest, amount: int, source: str, target: str) -> HttpR
 
 @page(Role.ADMIN, methods="POST")
 def check(request: HttpRequest, caller: Caller) -> HttpResponseBase:
-    return _show(request, caller, "_check", check=books.check(caller))
+    return _show(request, caller, "_check", check=selectors.check(caller))
 
 
 @page()
@@ -110,7 +109,7 @@ def bounty_list(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         "bounties",
         part="bounties",
         rows=paged(request, rows),
-        own=books.account(caller, holders.account_of(caller)),
+        own=selectors.account(caller, holders.account_of(caller)),
         suggestions=suggestions.listed(caller)[:_SUGGESTED] if caller.has(Role.OPERATOR) else [],
         suggestion=request.GET.get("suggestion", "")[:200],
         new_id=bounties.new_id(),

@@ -9,8 +9,7 @@ from apps.core.errors import Invalid
 from apps.core.serializers import parse
 from apps.dashboard.pages import done, filled, lines, page, render, stay
 from apps.inference import chat
-from apps.runner import hosting, selectors
-from apps.runner import services as servers
+from apps.runner import hosting, selectors, services
 from apps.runner.serializers import McpServerInput
 
 _RECENT = 10
@@ -28,7 +27,7 @@ def hosted(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         agent=agent,
         unverified=agent.tools.filter(verified_at=None).count() if agent else 0,
         checkpoints=selectors.checkpoints(caller).order_by("-run__created_at")[:_RECENT],
-        servers=servers.listed(caller) if caller.has(Role.ADMIN) else [],
+        servers=services.listed(caller) if caller.has(Role.ADMIN) else [],
     )
 
 
@@ -40,19 +39,19 @@ def put_server(request: HttpRequest, caller: Caller) -> HttpResponseBase:
         given = {"url": address, "headers": _pairs(secrets, ":")}
     else:
         given = {"command": _words(address), "env": _pairs(secrets, "=")}
-    server = servers.put(actor=caller, name=form.get("name", ""), **parse(McpServerInput, given))
+    server = services.put(actor=caller, name=form.get("name", ""), **parse(McpServerInput, given))
     return done(request, reverse("hosted"), _("Saved %(name)s.") % {"name": server})
 
 
 @page(Role.ADMIN, methods="POST")
 def refresh_server(request: HttpRequest, caller: Caller, server: str) -> HttpResponseBase:
-    servers.refresh(actor=caller, name=server)
+    services.refresh(actor=caller, name=server)
     return stay(request, reverse("hosted"))
 
 
 @page(Role.ADMIN, methods="POST")
 def remove_server(request: HttpRequest, caller: Caller, server: str) -> HttpResponseBase:
-    servers.remove(actor=caller, name=server)
+    services.remove(actor=caller, name=server)
     return stay(request, reverse("hosted"))
 
 

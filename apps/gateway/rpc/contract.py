@@ -69,10 +69,6 @@ def _load() -> descriptor_pool.DescriptorPool:
 POOL = _load()
 
 
-def methods() -> list[Any]:
-    return [method for name in OPERATIONS for method in POOL.FindServiceByName(name).methods]
-
-
 def operation_of(method: Any) -> str:
     return OPERATIONS[method.containing_service.full_name][method.name]
 
