@@ -10,6 +10,7 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.http.request import split_domain_port
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from apps.agents.models import Agent
 from apps.dashboard.pages import base_url
@@ -21,6 +22,7 @@ KINDS = {
     "langchain": "LangChain",
     "pydantic-ai": "Pydantic AI",
     "python": "Python",
+    "worker": gettext_lazy("Task worker"),
     "rest": "REST",
 }
 
@@ -40,6 +42,28 @@ def save_note(text: str) -> str:
 
 with hub.run("My first run"):
     print(save_note("Hello"))
+'''
+
+_WORKER = '''\
+from wishub.client import Hub
+
+hub = Hub()  # reads WISHUB_URL and WISHUB_KEY
+
+
+@hub.tool(read_only=True, open_world=False)
+def count_words(text: str) -> int:
+    """Count the words in a text."""
+    return len(text.split())
+
+
+@hub.worker
+def work(task):
+    words = count_words(task.data.get("prompt", ""))
+    task.evidence(f"The count was {words}.", action=count_words)
+    return {"words": words}
+
+
+work.serve()  # until Ctrl-C
 '''
 
 # By extra: the line that builds an agent.
@@ -87,6 +111,13 @@ def for_agent(request: HttpRequest, agent: Agent, key: str) -> list[Snippet]:
         *(snippet for extra in _FRAMEWORKS for snippet in _for_framework(extra, export)),
         Snippet("python", _("In a shell:"), export),
         Snippet("python", _("Then decorate your functions and run this:"), _PYTHON.strip()),
+        Snippet("worker", _("In a shell:"), export),
+        Snippet(
+            "worker",
+            _("Then leave this running. It takes the tasks for the type %(type)s:")
+            % {"type": agent.type},
+            _WORKER.strip(),
+        ),
         Snippet("rest", _("Announce a tool. /api/v1/schema describes the other routes."), curl),
     ]
 
