@@ -117,6 +117,12 @@ def earned(evidence: Evidence) -> str:
     return next((level for level in scored if not gaps(evidence, level)), "approve")
 
 
+def next_level(evidence: Evidence, level: str) -> str | None:
+    """What a promotion from `level` would lead to. It skips to the highest that is earned."""
+    above = max(rank(level) + 1, rank(earned(evidence)))
+    return LEVELS[above] if above < len(LEVELS) else None
+
+
 def supported(evidence: Evidence) -> str:
     """The highest level that the evidence does not speak against."""
     present = present_score(evidence)

@@ -56,7 +56,8 @@ def evidence(standing: Standing) -> scoring.Evidence:
 
 def summary(standing: Standing) -> dict[str, Any]:
     found, level = evidence(standing), standing.level_for(standing.agent)
-    above = scoring.LEVELS[scoring.rank(level) + 1 :]
+    offered = standing.offer.get("level")
+    coming = offered or scoring.next_level(found, level)
     return {
         "agent_id": standing.agent_id,
         "owner": standing.owner.username,
@@ -68,7 +69,7 @@ def summary(standing: Standing) -> dict[str, Any]:
         "runs_to_relearn": standing.runs_to_relearn if level == "auto" else 0,
         "earned_level": scoring.earned(found),
         "tools": standing.tools,
-        "next_level": above[0] if above else None,
-        "lacks": scoring.gaps(found, above[0]) if above else [],
+        "next_level": coming,
+        "lacks": scoring.gaps(found, coming) if coming and not offered else [],
         "changes": list(standing.changes.all()[:10]) if standing.pk else [],
     }

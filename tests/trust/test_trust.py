@@ -101,6 +101,18 @@ def test_a_promotion_needs_a_person_and_covers_only_what_earned_it(admin, agent,
     assert not for_other.propose("add_note")["execute"]
 
 
+def test_the_next_level_is_the_one_that_is_offered(admin, agent, work, signed_in):
+    work(10, rating=5)
+    (offer,) = admin.pending(agent, "promotion")
+    assert offer["details"]["level"] == trust(admin, agent)["next_level"] == "auto"
+    page = signed_in.get(f"/agents/{agent.name}").text
+    assert "It has earned Auto" in page
+    assert "What it lacks" not in page
+
+    admin.decide(offer["approval_id"], "reject", comment="c", revision=offer["revision"])
+    assert "What it lacks for Auto" in signed_in.get(f"/agents/{agent.name}").text
+
+
 def test_what_an_agent_says_of_itself_earns_nothing(admin, agent, work):
     work(30, tool=None)
     assert trust(admin, agent)["earned_level"] == "approve"
