@@ -178,3 +178,8 @@ def _rated(ratings: QuerySet[Rating]) -> Sums:
 
 def _times(sums: Sums, count: int) -> Sums:
     return Sums(**{name: value * count for name, value in vars(sums).items()})
+
+
+def name_in_inbox(unit: Unit) -> str:
+    """Every person sees the inbox, and a restricted unit's name can say too much."""
+    return unit.pk if unit.namespace.readers else str(unit)

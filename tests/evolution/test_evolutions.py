@@ -305,7 +305,9 @@ def test_after_seven_days(admin):
         for _sweep in range(2):
             course.end_the_idle()
         assert idle.evolution()["error"] == "Nothing happened for 7 days."
-        admin.decide(undecided.evolution()["approval_id"])
+        request = admin.get(f"/approvals/{undecided.evolution()['approval_id']}")
+        assert admin.get(undecided.path)["name"] in request["summary"]
+        admin.decide(request["approval_id"])
     assert admin.get(undecided.path)["version"] == "1.1.0"
 
 

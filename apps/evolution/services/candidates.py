@@ -157,8 +157,7 @@ def _with_corrected_examples(base: Version, document: dict[str, Any]) -> dict[st
 def _ask(evolution: Evolution) -> Approval:
     assert evolution.candidate
     unit, version = evolution.unit, evolution.candidate.version
-    # Every person sees the inbox, and a name can say too much.
-    name = unit.pk if unit.namespace.readers else str(unit)
+    name = selectors.name_in_inbox(unit)
     record = {"candidate_id": evolution.candidate.pk}
     return approvals.open_request(
         KIND,

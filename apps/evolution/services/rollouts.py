@@ -100,7 +100,9 @@ def withdraw(writer: registry.Writer, evolution: Evolution, why: str) -> None:
 
 
 def ask(evolution: Evolution) -> None:
-    terms = Terms("An undecided rollout", Audience.OPERATOR, evolution.unit_id)
+    terms = Terms(
+        "An undecided rollout", Audience.OPERATOR, selectors.name_in_inbox(evolution.unit)
+    )
     request = approvals.open_request(KIND, terms, actor=SYSTEM, subject_id=evolution.pk)
     db.change(evolution, approval=request)
 
