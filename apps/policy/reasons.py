@@ -1,6 +1,7 @@
 """The sentences that explain a risk or a verdict. Only codes are stored, so any language fits."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext
@@ -15,6 +16,8 @@ DIMENSIONS = {
     "security": _("Security"),
     "clarity": _("Clarity"),
 }
+
+_AMOUNTS = ("cost", "estimate", "left", "daily")
 
 TRIGGERS = {
     "high_cost": _("High cost"),
@@ -102,4 +105,10 @@ def sentence(code: str, facts: Mapping[str, Any]) -> str:
         facts = {**facts, "label": gettext(facts["label"])}
     if "level" in facts:
         facts = {**facts, "level": Level(facts["level"]).label}
-    return _SENTENCES[code] % facts
+    return _SENTENCES[code] % with_separators(facts)
+
+
+def with_separators(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """Amounts are stored plain, since programs read them too."""
+    amounts = {name: f"{Decimal(facts[name]):,f}" for name in _AMOUNTS if facts.get(name)}
+    return {**facts, **amounts}

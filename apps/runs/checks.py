@@ -9,6 +9,8 @@ from typing import Any
 
 from django.utils.translation import gettext_lazy as _
 
+from apps.policy.reasons import with_separators
+
 KIND = "run_check"
 SECURITY = ("credential", "vulnerability")
 POST_CHECKS = ("credential", "overrun")
@@ -50,7 +52,7 @@ class Trip:
 
 
 def sentence(trip: Mapping[str, Any]) -> str:
-    return str(_SENTENCES[trip["code"]] % trip["facts"])
+    return str(_SENTENCES[trip["code"]] % with_separators(trip["facts"]))
 
 
 def check(result: Result, memory: Mapping[str, Any]) -> tuple[list[Trip], dict[str, Any]]:

@@ -9,6 +9,7 @@ from apps.agents.arguments import Kind
 from apps.agents.hints import Hints
 from apps.policy import reasons
 from apps.policy.calls import Call
+from apps.policy.reasons import sentence
 from apps.policy.risk import assess
 from tests.safety.samples import github_token
 
@@ -107,6 +108,10 @@ def test_signs_of_injection_cost_clarity():
 @pytest.mark.parametrize(("cost", "triggers"), [("5", ()), ("5.01", ("high_cost",))])
 def test_cost(cost, triggers):
     assert risk(said={"estimated_cost": Decimal(cost)}).triggers == triggers
+
+
+def test_a_large_cost_has_a_thousands_separator():
+    assert sentence("high_cost", {"cost": "1250.00"}) == "The estimated cost is $1,250.00."
 
 
 IRREVERSIBLE, OUTSIDE = ("irreversible_action",), ("irreversible_action", "out_of_bounds")
