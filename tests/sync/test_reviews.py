@@ -25,11 +25,12 @@ def draft_of(admin, name):
     return Subject(admin, {"wisunit_id": draft.unit_id, "version_id": str(draft.pk)})
 
 
-def test_a_draft_that_fails_is_blocked_and_not_tried_again(admin, peer):
+def test_a_draft_that_fails_is_blocked_and_not_tried_again(admin, peer, signed_in):
     assert peer.give(peer.change("a", description=PIPED)) == {"in_review": 1}
     draft = draft_of(admin, "a")
     tasks.send_due()
     assert Conflict.objects.get().reason == "blocked"
+    assert "Open its reviews" in signed_in.get(f"/sync/conflicts/{Conflict.objects.get().pk}").text
     assert "did not pass its L1" in admin.get("/sync/conflicts")["items"][0]["error"]
     assert (peer.give(), Version.objects.filter(unit=draft.unit).count()) == ({}, 1)
 
