@@ -7,6 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from apps.approvals.models import Approval
 from apps.core.access import Caller
@@ -147,7 +148,21 @@ def trigger_sentences(limits: list[Limit]) -> list[str]:
         "usage_high": _("%(threshold)s calls"),
     }
     return [
-        sentences[limit.kind]
-        % {"threshold": f"{limit.threshold:,g}", "calls": f"{limit.least_calls:g}"}
+        _("%(trigger)s, within %(window)s")
+        % {
+            "trigger": sentences[limit.kind]
+            % {"threshold": f"{limit.threshold:,g}", "calls": f"{limit.least_calls:g}"},
+            "window": _length(limit.window or selectors.WINDOW),
+        }
         for limit in limits
     ]
+
+
+def _length(window: timedelta) -> str:
+    """In the largest unit that needs no rounding."""
+    minutes = window // timedelta(minutes=1)
+    if minutes % 60:
+        return ngettext("%(count)d minute", "%(count)d minutes", minutes) % {"count": minutes}
+    if (hours := minutes // 60) % 24:
+        return ngettext("%(count)d hour", "%(count)d hours", hours) % {"count": hours}
+    return ngettext("%(count)d day", "%(count)d days", window.days) % {"count": window.days}

@@ -77,6 +77,16 @@ def test_a_trigger_counts_within_its_own_window(admin, agent):
     assert long.call(agent)["evolution_triggered"]
 
 
+@pytest.mark.parametrize(
+    ("window", "said"),
+    [("90m", "90 minutes"), ("1h", "1 hour"), ("30d", "30 days"), (None, "7 days")],
+)
+def test_the_page_says_a_triggers_own_window(admin, signed_in, window, said):
+    trigger = {"type": "usage_high", "threshold": 2} | ({"window": window} if window else {})
+    unit = Flawed(admin, **triggers(trigger))
+    assert f"2 calls, within {said}<" in signed_in.get(f"/units/{unit.id}/feedback").text
+
+
 def test_a_short_window_sees_the_calls_of_this_hour(admin, agent):
     unit = Flawed(admin, **triggers({"type": "usage_high", "threshold": 2, "window": "1m"}))
     assert [unit.call(agent)["evolution_triggered"] for _ in range(2)] == [False, True]
