@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.dashboard.stage import DESKTOP, PHONE
 from tests.support.api import eventually
 
 
@@ -29,6 +30,12 @@ def test_the_loop(make_hub, page):
         press(f"{stars} out of 5")
 
     follow("Decide", "Open its run")
+    page.set_viewport_size(PHONE)
+    assert guide.bounding_box()["height"] < 50
+    guide.locator("summary").click()
+    expect(guide.locator(".what")).to_be_visible()
+    guide.locator("summary").click()
+    page.set_viewport_size(DESKTOP)
     request.get_by_label("Comment").fill("Keep the copies")
     press("Reject")
 
