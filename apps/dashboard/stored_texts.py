@@ -110,6 +110,7 @@ TEXTS = [
     gettext_noop("This agent has been deactivated."),
     gettext_noop("A person has control of this run."),
     gettext_noop("This action has already started."),
+    gettext_noop("An address or a form may not hold NUL characters."),
     gettext_noop("NUL characters and lone surrogates are not allowed."),
     gettext_noop("%(name)s may no longer use this hub."),
     gettext_noop("%(name)s submitted this workflow, and is no longer an operator."),
