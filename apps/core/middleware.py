@@ -3,6 +3,7 @@ from collections.abc import Callable
 from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponseBase
 from django.middleware.locale import LocaleMiddleware
+from django.urls import get_resolver
 from django.utils import translation
 
 from apps.core import payloads
@@ -31,10 +32,18 @@ def refuse_bad_requests(get_response: Handler) -> Handler:
         elif request.method == "POST":
             texts.append(dict(request.POST.lists()))
         if not payloads.is_storable(texts):
-            return error_response(Invalid("An address or a form may not hold NUL characters."))
+            return _refuse(request, Invalid("An address or a form may not hold NUL characters."))
         return get_response(request)
 
     return middleware
+
+
+def _refuse(request: HttpRequest, error: Invalid) -> HttpResponseBase:
+    """Through `handler400`, since the error page belongs to a higher app."""
+    show: Callable[..., HttpResponseBase] = get_resolver().resolve_error_handler(400)
+    # The middleware that picks the language has not run yet.
+    with translation.override(translation.get_language_from_request(request)):
+        return show(request, exception=error)
 
 
 class PageLocaleMiddleware(LocaleMiddleware):

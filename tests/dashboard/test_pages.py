@@ -233,3 +233,13 @@ def test_the_django_admin_shows_everything_and_edits_nothing(signed_in, admin, a
 def test_an_admin_action_goes_through_the_service(signed_in, run):
     signed_in.post("/admin/runs/run/", {"action": "stop", "_selected_action": run.id})
     assert (run.events()[-1]["kind"], run.events()[-1]["actor"]) == ("run.stopped", "admin")
+
+
+def test_a_nul_in_an_address_gets_the_error_page(client):
+    for address in "/agents/a%00", "/agents?q=%00":
+        response = client.get(address)
+        assert (response.status_code, response["Content-Type"]) == (400, "text/html; charset=utf-8")
+        assert "may not hold NUL characters" in response.text
+    chinese = {"Accept-Language": "zh-hans"}
+    assert "不能包含 NUL" in client.get("/%00", headers=chinese).text
+    assert "NUL characters" in client.get("/api/v1/%00", headers=chinese).json()["error"]["message"]

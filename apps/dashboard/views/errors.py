@@ -26,6 +26,8 @@ def show(request: HttpRequest, error: errors.HubError) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, errors.Invalid):
+        return show(request, exception)
     return show(request, errors.Invalid(_("The request could not be read.")))
 
 
