@@ -10,8 +10,10 @@ from typing import Any
 from django.core.exceptions import ObjectDoesNotExist
 from django.core.exceptions import ValidationError as DjangoValidationError
 from django.db.models import QuerySet
+from django.utils.text import format_lazy
 from rest_framework import serializers
 from rest_framework.fields import SkipField, empty
+from rest_framework.utils.formatting import lazy_format
 
 from apps.core import counting, limits, payloads
 
@@ -21,6 +23,12 @@ Rows = QuerySet[Any] | list[Any]
 
 class Input(serializers.Serializer[Any]):
     """Refuses unknown fields, and reads null in an optional field as "not given"."""
+
+    def get_fields(self) -> dict[str, Any]:
+        fields = super().get_fields()
+        for field in fields.values():
+            _follow_the_language(field)
+        return fields
 
     def to_internal_value(self, data: Any) -> Any:
         if isinstance(data, Mapping):
@@ -58,6 +66,16 @@ class Input(serializers.Serializer[Any]):
             (f.field_name, f, _longest_plain(f), getattr(self, f"validate_{f.field_name}", None))
             for f in fields
         ]
+
+
+def _follow_the_language(field: Any) -> None:
+    """DRF keeps a limit's message in the first language that it was shown in."""
+    for validator in field.validators:
+        message = getattr(validator, "message", None)
+        if isinstance(message, lazy_format) and message.result is None:
+            validator.message = format_lazy(message.format_string, **message.kwargs)
+    if child := getattr(field, "child", None):
+        _follow_the_language(child)
 
 
 def _longest_plain(field: Any) -> int:

@@ -7,11 +7,14 @@ from types import SimpleNamespace
 
 import pytest
 from django.urls import get_resolver, reverse
+from django.utils import translation
 from rest_framework import serializers
 
 from apps.core import links
 from apps.core.api import operations
-from apps.core.serializers import Input, Output
+from apps.core.errors import Invalid
+from apps.core.failures import explain
+from apps.core.serializers import Input, Output, parse
 
 VALUES = [
     *("a", "a b", " a", "a ", "", " ", "a\x00", "\ud800", "\u3000a", "a\xa0", "日本", "x" * 201),
@@ -19,10 +22,10 @@ VALUES = [
 ]
 
 
-def outcome(parse, data):
+def outcome(read, data):
     try:
-        return dict(parse(data))
-    except serializers.ValidationError:
+        return dict(read(data))
+    except (serializers.ValidationError, Invalid):
         return "refused"
 
 
@@ -45,9 +48,21 @@ def test_every_request_is_read_as_drf_reads_it():
 def _fits(reader, name, value):
     try:
         reader.fields[name].run_validation(value)
-    except serializers.ValidationError:
+    except (serializers.ValidationError, Invalid):
         return False
     return True
+
+
+def test_a_shape_that_is_used_again_explains_in_each_readers_language():
+    class Limited(Input):
+        names = serializers.ListField(child=serializers.CharField(max_length=1))
+        name = serializers.CharField(max_length=1)
+
+    for language in ("zh-hans", "en", "zh-hans"):
+        with translation.override(language), pytest.raises(serializers.ValidationError) as raised:
+            parse(Limited, {"names": ["ab"], "name": "ab"})
+        problems = explain(raised.value).details.values()
+        assert [text.isascii() for text in problems] == [language == "en"] * 2
 
 
 class Shown(Output):

@@ -63,6 +63,8 @@ def test_every_topic_with_every_caller(hub, agent):
             for name in [*names, "runs.hand_over"]:
                 body = world.bodies.get(name, {})
                 body = {} if isinstance(body, bytes) else body
+                # A grant would leave the next caller's world without a request to answer.
+                body = {field: value for field, value in body.items() if field != "grant"}
                 reply = socket.ask(
                     name, **world.path_ids(name) | world.queries.get(name, {}) | body
                 )

@@ -94,7 +94,11 @@ def test_a_server_drains(make_hub):
     assert hub.sql("SELECT count(*) FROM monitoring_process") == [(0,)]
     text = hub.log.read_text()
     assert [secret for secret in ("s" * 43, "hush", agent.key) if secret in text] == []
-    lines = [json.loads(line) for line in text.splitlines() if not line.startswith("WisHub is")]
+    lines = [
+        json.loads(line)
+        for line in text.splitlines()
+        if not line.startswith(("WisHub", "Its data"))
+    ]
     assert [line for line in lines if line["level"] != "info"] == []
     (logged,) = [line for line in lines if line.get("request_id") == odd.headers["X-Request-ID"]]
     assert (logged["route"], logged["status"]) == ("/sign-in/<token>", 404)
