@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import ROUND_UP, Decimal
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 from django.core.exceptions import ObjectDoesNotExist
 from django.core.exceptions import ValidationError as DjangoValidationError
@@ -73,7 +73,7 @@ def _follow_the_language(field: Any) -> None:
     for validator in field.validators:
         message = getattr(validator, "message", None)
         if isinstance(message, lazy_format) and message.result is None:
-            validator.message = format_lazy(message.format_string, **message.kwargs)
+            validator.message = format_lazy(cast(str, message.format_string), **message.kwargs)
     if child := getattr(field, "child", None):
         _follow_the_language(child)
 
