@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from apps.accounts.models import PersonKey, User
 from apps.core import db
 from apps.core.access import Caller, Role
-from apps.core.rows import Lookup
+from apps.core.rows import Lookup, Question
 
 _PERSON = Lookup(User, "username = %s")
 
@@ -19,6 +19,10 @@ def person(reader: Caller, name: str) -> User:
     if (found := _PERSON.first(name)) is None:
         raise db.no_such(User)
     return found
+
+
+def asking_for(name: str) -> Question:
+    return _PERSON, name
 
 
 def keys_of(reader: Caller, name: str) -> QuerySet[PersonKey]:

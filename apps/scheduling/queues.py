@@ -12,6 +12,7 @@ from apps.core.rows import Lookup
 from apps.scheduling.models import Priority, Task
 
 _RANKS = {priority: rank for rank, priority in enumerate(Priority.values)}
+ANY_QUEUED = Lookup(Task, "line IN (%s, %s) ORDER BY line LIMIT 1", only=("id",))
 _NEVER, _ALWAYS = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _AHEAD = "SELECT COUNT(*) FROM scheduling_task WHERE line = %s AND CASE priority {} END".format(
     " ".join(
@@ -70,6 +71,8 @@ def positions(tasks: Sequence[Task]) -> list[int | None]:
 
 
 def length(line: str) -> int:
+    if ANY_QUEUED.held((line, line)) == []:
+        return 0
     return int(rows.fetch("SELECT COUNT(*) FROM scheduling_task WHERE line = %s", line)[0][0])
 
 

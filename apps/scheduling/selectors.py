@@ -47,6 +47,10 @@ def stored(task_id: str) -> Task | None:
     return _TASK.first(task_id)
 
 
+def asking_by_id(task_id: str) -> rows.Question:
+    return _TASK, task_id
+
+
 def read_ahead(task_ids: Iterable[str]) -> list[Task]:
     return rows.read_ahead_for_each(_TASK, task_ids)
 

@@ -2,11 +2,8 @@
 
 import asyncio
 import contextlib
-import contextvars
 import inspect
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -18,6 +15,7 @@ from ._lease import LeasedRun
 from ._records import Json
 from ._run import ERRAND_SECONDS, RunState
 from ._sync_run import Task
+from ._threads import Threads
 from ._transport import log
 from ._values import clean_text, describe, exact
 
@@ -31,7 +29,7 @@ _BAD_RESULT = ("invalid", "invalid_request", "too_large")
 class Attempt:
     """It starts at once: an async function on the running loop, and a sync one on a thread."""
 
-    def __init__(self, core: Core, function: Work, assignment: Json) -> None:
+    def __init__(self, core: Core, function: Work, assignment: Json, threads: Threads) -> None:
         self._core, self._function = core, function
         self._run = LeasedRun(core.link, assignment)
         self._heartbeat = self._run.keep_alive()
@@ -40,7 +38,7 @@ class Attempt:
         if _is_async(function):
             self.done = asyncio.create_task(self._carry_out(AWAITING))
         else:
-            self.done = _on_a_thread(lambda: drive(self._carry_out(BLOCKING)))
+            self.done = threads.run(lambda: drive(self._carry_out(BLOCKING)))
 
     async def give_back(self) -> None:
         """Stop the work and release the task, whether or not the function heeds that."""
@@ -144,19 +142,3 @@ async def release(run: LeasedRun) -> None:
 
 def _is_async(function: Work) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
-
-
-def _on_a_thread(work: Callable[[], None]) -> asyncio.Future[None]:
-    """Not a pool's thread, which the interpreter would wait for as it exits."""
-    done: Future[None] = Future()
-    done.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            work()
-        finally:
-            done.set_result(None)
-
-    context = contextvars.copy_context()
-    threading.Thread(target=context.run, args=[run], name="wishub-task", daemon=True).start()
-    return asyncio.wrap_future(done)

@@ -20,6 +20,7 @@ from ._proposal import MIN_POLL_SECONDS
 from ._records import Json
 from ._run import POLL_SECONDS
 from ._signals import calling_on_signals
+from ._threads import Threads
 from ._transport import log
 
 MAX_CLAIMED = 100
@@ -110,6 +111,7 @@ class _Shift:
         self._attempts: dict[asyncio.Future[None], Attempt] = {}
         self._claim: asyncio.Future[Json] | None = None
         self._claimed_at = 0.0
+        self._threads = Threads()
 
     async def work(self, concurrency: int | None, grace_seconds: float) -> None:
         await self._core.announce(AWAITING)
@@ -126,6 +128,7 @@ class _Shift:
             finished.cancel()
         finally:
             undoing.cancel()
+            self._threads.close()
             await asyncio.gather(*(each.give_back() for each in list(self._attempts.values())))
 
     async def _slots(self, concurrency: int | None) -> int:
@@ -161,7 +164,7 @@ class _Shift:
                 log.warning("%s Still trying.", error)
                 given = []
             for assignment in given:
-                attempt = Attempt(self._core, self._function, assignment)
+                attempt = Attempt(self._core, self._function, assignment, self._threads)
                 self._attempts[attempt.done] = attempt
                 attempt.done.add_done_callback(self._attempts.pop)
             if given:

@@ -76,6 +76,8 @@ def read_ahead(*questions: Question) -> None:
     The transaction then gets those answers without asking, until it writes what could change them.
     It does not see what others commit meanwhile, so the locks that matter are taken first.
     """
+    if not (questions := tuple(q for q in questions if q[0].held(q[1:]) is None)):
+        return
     lookups: list[Lookup[Any]] = [question[0] for question in questions]
     (values,) = fetch(_joined(*lookups), *(p for question in questions for p in question[1:]))
     start = 0

@@ -24,7 +24,6 @@ MAX_CLAIMED = 100
 
 _HELD = Lookup(Task, "holder_id = %s AND (stage = 'offered' OR claim_key = %s) ORDER BY id")
 _LOAD = "SELECT COUNT(*) FROM scheduling_task WHERE holder_id = %s"
-_ANY_QUEUED = Lookup(Task, "line IN (%s, %s) ORDER BY line LIMIT 1", only=("id",))
 _PRESENCE = Lookup(Presence, "agent_id = %s")
 _LOCK_AGENT = Lookup(Agent, "id = %s", lock=True)
 _PERSON = Lookup(User, "id = %s", only=("id", "username"))
@@ -56,19 +55,19 @@ def claim(
                 attempts.renew(run)
             return Claimed(again)
         due, was_full, lines = [], False, lines_of(agent.pk)
-        rows.read_ahead((_HALTS, agent.pk), (_PRESENCE, agent.pk), (_ANY_QUEUED, *lines))
+        own = [(_HALTS, agent.pk), (_PRESENCE, agent.pk), (queues.ANY_QUEUED, *lines)]
+        rows.read_ahead(*own, *(_asking_to_start(held[0], agent) if held else ()))
         if agent.is_active and not _HALTS.first(agent.pk):
             due = [task for task in held if task.stage == Stage.OFFERED][:limit]
-            if len(due) < limit and _ANY_QUEUED.first(*lines):
+            if len(due) < limit and queues.ANY_QUEUED.first(*lines):
                 room = min(limit - len(due), _free_slots(agent))
                 was_full = room <= 0
                 due += [] if was_full else queues.heads(lines, room, agent.task_types)
         # Runs are locked in the order of their ids, as everywhere.
         fresh = {t.pk: selectors.settled(t) for t in sorted(due, key=lambda t: str(t.run_id))}
         tasks = [fresh[task.pk] for task in due if fresh[task.pk].is_open]
-        for owner_id, task_type in {(task.owner_id, task.task_type) for task in tasks}:
-            standing = trust.asking_for_standing(agent.pk, owner_id, task_type)
-            rows.read_ahead((_PERSON, owner_id), standing)
+        for task in {(task.owner_id, task.task_type): task for task in tasks}.values():
+            rows.read_ahead(*_asking_to_start(task, agent))
         for task in tasks:
             _start(task, agent, actor, key)
         _note_presence(agent, until, was_served=bool(tasks))
@@ -84,6 +83,11 @@ def stop_waiting(agent_id: str, until: datetime) -> None:
 
 def lines_of(agent_id: str) -> list[str]:
     return [type_line(agents.type_of(agent_id)), agent_line(agent_id)]
+
+
+def _asking_to_start(task: Task, agent: Agent) -> list[rows.Question]:
+    standing = trust.asking_for_standing(agent.pk, task.owner_id, task.task_type)
+    return [(_PERSON, task.owner_id), standing]
 
 
 def _free_slots(agent: Agent) -> int:

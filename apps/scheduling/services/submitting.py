@@ -13,7 +13,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.accounts import selectors as people
-from apps.accounts.models import User
 from apps.audit import erasing
 from apps.configuration import in_force
 from apps.core import crypto, db, payloads, rows
@@ -63,18 +62,25 @@ def submit_many(*, actor: Caller, requests: Sequence[Request], owner: str = "") 
     `owner` is the person whom the hub's own work is for.
     """
     actor.require(Role.OPERATOR)
-    person = people.person(actor, owner or actor.name)
+    if not requests:
+        return []
     types = sorted({request.agent_type for request in requests})
     for type_id in types:
         for hook in hooks.checking_type:
             hook(type_id)
     # Scanned before the transaction, which on SQLite holds up every writer.
-    drafts = [_draft(request, person) for request in requests]
+    drafts = [_draft(request) for request in requests]
     asking = {request.task_id for request in requests if request.ask_model}
     try:
         with db.atomic():
             for type_id in types:
                 selectors.lock_type(type_id)
+            owner, line = owner or actor.name, drafts[0].own_line
+            known = selectors.asking_by_id(drafts[0].task_id)
+            rows.read_ahead(people.asking_for(owner), known, (queues.ANY_QUEUED, line, line))
+            person = people.person(actor, owner)
+            for draft in drafts:
+                draft.owner = person
             tasks = _store(drafts, asking, actor)
     except IntegrityError:
         # Two requests with one id but different types hold no lock in common.
@@ -136,7 +142,7 @@ def made_up_title(task: Task) -> str:
     return payloads.gist(words) or task.task_id
 
 
-def _draft(request: Request, owner: User) -> Task:
+def _draft(request: Request) -> Task:
     task_id = request.task_id
     if "/" in task_id or not task_id.isprintable() or task_id in _RESERVED:
         raise Invalid(f"task_id: It has no / or control character, and is none of {_RESERVED}.")
@@ -145,7 +151,6 @@ def _draft(request: Request, owner: User) -> Task:
         task_id=task_id,
         agent_type_id=request.agent_type,
         for_agent_id=request.agent_id,
-        owner=owner,
         task_type=request.task_type,
         priority=request.priority,
         timeout_seconds=request.timeout_seconds,
