@@ -52,7 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", type=int, default=5000)
     parser.add_argument("--viewers", type=int, default=200)
-    parser.add_argument("--count", type=int, default=600, help="decisions in each row")
+    parser.add_argument("--count", type=int, default=400, help="decisions in each row")
     options = parser.parse_args()
     hubs.require_durable_commits()
     logging.getLogger("wishub").setLevel(logging.ERROR)

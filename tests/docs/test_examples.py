@@ -11,9 +11,6 @@ from wishub import client
 
 pytestmark = pytest.mark.once
 
-# The commands of `manual.NEVER_RUN` need no mark here: these pages are about installing and
-# measuring.
-UNMARKED = ("README.md", "docs/performance.md")
 NEEDS = {"docs/grpc.md": "grpcurl", "docs/mcp-proxy.md": "node", "README.md": "node"}
 
 
@@ -59,7 +56,7 @@ def test_the_examples_of_a_page_work(page, manual_hub, tmp_path, tmp_path_factor
 
 
 def test_what_is_left_out_says_why():
-    for page in set(manual.PAGES) - set(UNMARKED):
+    for page in manual.PAGES:
         for block in manual.blocks(page):
             leaves_out = block.is_shell and not all(may_run for _, may_run in block.statements)
             due = "not run" if not block.is_to_run else "partly run" if leaves_out else ""
